@@ -1,0 +1,40 @@
+/* Small integer helpers. */
+#ifndef LW_BASE_NUMBERS_H
+#define LW_BASE_NUMBERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof(__typeof__((array)[0]))))
+
+enum { CACHE_LINE = 64 };
+
+static inline int64_t divide_up(int64_t count, int64_t step) {
+    return count <= step ? count > 0 : (count - 1) / step + 1;
+}
+
+static inline int64_t round_up(int64_t count, int64_t step) {
+    return (count + step - 1) / step * step;
+}
+
+static inline int64_t magnitude(int64_t value) {
+    return value < 0 ? -value : value;
+}
+
+static inline uint64_t bit(int index) {
+    return (uint64_t)1 << index;
+}
+
+static inline bool has_bit(uint64_t set, int index) {
+    return (set >> index) & 1;
+}
+
+/* For sizes that are only compared with a budget. */
+static inline int64_t saturating_product(int64_t a, int64_t b) {
+    int64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+}
+
+#endif

@@ -168,5 +168,8 @@ void ir_append_key(const IrKernel *kernel, Text *key);
 void ir_evaluate(IrValue node, void *result, const void *const arguments[3], int count);
 /* One lane of the same, with values as in `immediate`. */
 uint64_t ir_evaluate_scalar(IrValue node, const uint64_t arguments[3]);
+/* Between such a value and one element in memory. */
+uint64_t ir_read_bits(IrType type, const void *element);
+void ir_write_bits(IrType type, uint64_t bits, void *element);
 
 #endif

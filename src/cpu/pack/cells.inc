@@ -1,0 +1,108 @@
+/* Runs and tiles, for any instruction set. The file that includes this defines
+ *
+ *   TARGET, Vector, LANES    the function attribute, and a vector of that many lanes
+ *   load, store              a vector
+ *   load_lanes, store_lanes  lane l at base + rows[l * spacing]
+ *   zip                      interleaves the low or high halves of each lane of two vectors
+ *   unzip_lanes              the even or odd lanes of two vectors */
+
+enum { VECTOR = LANES * LANE };
+
+static TARGET void copy_runs(const Packer *packer, char *to, const char *from) {
+    int64_t moves[LW_MAX_RANK], last = packer->width - VECTOR;
+    Walk walk = walk_start(packer, to, from, moves);
+    do {
+        for (int64_t at = 0; at < last; at += VECTOR)
+            store(walk.to + at, load(walk.from + at));
+        store(walk.to + last, load(walk.from + last));
+    } while (walk_next(&walk, false));
+}
+
+/* Transposes the square in each lane of LANE / width vectors, by repeated perfect shuffles. */
+ALWAYS_INLINE TARGET void transpose_within_lanes(Vector *vectors, int width) {
+    const int count = LANE / width;
+    UNROLLED for (int round = 0; round < __builtin_ctz((unsigned)count); round++) {
+        Vector next[LANE];
+        UNROLLED for (int i = 0; i < count; i++) next[i] =
+            zip(vectors[i / 2], vectors[(i + count) / 2], width, i % 2);
+        UNROLLED for (int i = 0; i < count; i++) vectors[i] = next[i];
+    }
+}
+
+ALWAYS_INLINE TARGET void transpose_lanes(Vector *vectors) {
+    UNROLLED for (int round = 0; round < __builtin_ctz(LANES); round++) {
+        Vector next[LANES];
+        UNROLLED for (int i = 0; i < LANES; i++) next[i] =
+            unzip_lanes(vectors[2 * i % LANES], vectors[(2 * i + 1) % LANES], 2 * i >= LANES);
+        UNROLLED for (int i = 0; i < LANES; i++) vectors[i] = next[i];
+    }
+}
+
+/* Touches each row once, so it does not mind rows that evict each other from the cache. */
+ALWAYS_INLINE TARGET void copy_square_tile(const Walk *walk, int width) {
+    const int count = LANE / width;
+    Vector bands[LANES][LANE];
+    UNROLLED for (int band = 0; band < LANES; band++) {
+        UNROLLED for (int i = 0; i < count; i++) bands[band][i] =
+            load(walk->from + walk->from_rows[band * count + i]);
+        transpose_within_lanes(bands[band], width);
+    }
+    UNROLLED for (int i = 0; i < count; i++) {
+        Vector vectors[LANES];
+        UNROLLED for (int band = 0; band < LANES; band++) vectors[band] = bands[band][i];
+        transpose_lanes(vectors);
+        UNROLLED for (int lane = 0; lane < LANES; lane++)
+            store(walk->to + walk->to_rows[lane * count + i], vectors[lane]);
+    }
+}
+
+ALWAYS_INLINE TARGET void copy_narrow_tile(const Walk *walk, int width, bool tall) {
+    const int count = LANE / width;
+    Vector vectors[LANE];
+    UNROLLED for (int i = 0; i < count; i++) vectors[i] =
+        tall ? load_lanes(walk->from, walk->from_rows + i, count)
+             : load(walk->from + walk->from_rows[i]);
+    transpose_within_lanes(vectors, width);
+    UNROLLED for (int i = 0; i < count; i++) {
+        if (tall)
+            store(walk->to + walk->to_rows[i], vectors[i]);
+        else
+            store_lanes(walk->to, walk->to_rows + i, count, vectors[i]);
+    }
+}
+
+ALWAYS_INLINE TARGET void walk_tiles(Walk walk, int width) {
+    TileShape shape = LANES == 1 ? TILE_SQUARE : walk.packer->tile.shape;
+    if (shape == TILE_SQUARE) {
+        do
+            copy_square_tile(&walk, width);
+        while (walk_next(&walk, true));
+    } else if (shape == TILE_TALL) {
+        do
+            copy_narrow_tile(&walk, width, true);
+        while (walk_next(&walk, true));
+    } else {
+        do
+            copy_narrow_tile(&walk, width, false);
+        while (walk_next(&walk, true));
+    }
+}
+
+static TARGET void copy_tiles(const Packer *packer, char *to, const char *from) {
+    int64_t moves[LW_MAX_RANK];
+    Walk walk = walk_start(packer, to, from, moves);
+    walk.to_rows = packer->tile.rows[TO];
+    walk.from_rows = packer->tile.rows[FROM];
+    if (packer->width == 1)
+        walk_tiles(walk, 1);
+    else if (packer->width == 2)
+        walk_tiles(walk, 2);
+    else if (packer->width == 4)
+        walk_tiles(walk, 4);
+    else if (packer->width == 8)
+        walk_tiles(walk, 8);
+    else
+        walk_tiles(walk, LANE);
+}
+
+static const VectorUnit vector_unit = {VECTOR, copy_runs, copy_tiles};

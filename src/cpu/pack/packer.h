@@ -1,0 +1,103 @@
+/* How a box is copied: a nest of loops around a cell, which is one of
+ *
+ *   a run          bytes that are contiguous on both sides;
+ *   a tile         rows of the source, transposed in registers into rows of the destination;
+ *   a permutation  a few vectors of the source, shuffled by tables into a few of the destination.
+ *
+ * The sides never overlap, so a byte may be copied twice. Ragged edges therefore need no code of
+ * their own: the last cell of a loop moves back until it fits. */
+#ifndef LW_CPU_PACK_PACKER_H
+#define LW_CPU_PACK_PACKER_H
+
+#include "base/numbers.h"
+#include "cpu/pack.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
+
+enum {
+    LANE = 16, /* the bytes within which every instruction set shuffles freely */
+    WIDEST_VECTOR = 64,
+    MOST_SPOTS = 16, /* the loads of a permutation, and its stores */
+};
+
+typedef enum Side { FROM, TO } Side;
+
+/* A move by bytes on each side and, for tiles, by entries in each side's table of rows. */
+typedef struct Shift {
+    int64_t bytes[2], rows[2];
+} Shift;
+
+/* The steps of an outer loop include the way back to the start of the loops inside it. */
+typedef struct PackLoop {
+    int64_t moves;
+    Shift step, last_step;
+} PackLoop;
+
+typedef enum TileShape {
+    TILE_SQUARE, /* loads vectors and stores vectors */
+    TILE_TALL,   /* loads lanes and stores vectors */
+    TILE_WIDE,   /* loads vectors and stores lanes */
+    TILE_SHAPE_COUNT
+} TileShape;
+
+/* A vector's place in a cell, and which of its bytes belong to elements. */
+typedef struct Spot {
+    int64_t offset;
+    uint64_t mask;
+} Spot;
+
+typedef struct Permutation {
+    int counts[2]; /* the loads number 1, 2, 3, 4, 6, 8, 12 or 16 */
+    const Spot *spots[2];
+    int64_t twin[2]; /* the way to a second cell, where two are done at once */
+    const char *tables;
+} Permutation;
+
+typedef void CopyCells(const Packer *packer, char *to, const char *from);
+
+struct Packer {
+    CopyCells *copy;
+    const char *method;
+    int64_t start[2]; /* of the first cell */
+    int64_t width;    /* of a run, or of a tile's elements */
+    int loop_count;   /* at least 1 */
+    const PackLoop *loops;
+    union {
+        struct {
+            TileShape shape;
+            const int64_t *rows[2];
+        } tile;
+        Permutation permutation;
+    };
+};
+
+/* What an instruction set offers. */
+typedef struct VectorUnit {
+    int size;
+    CopyCells *copy_runs, *copy_tiles;
+} VectorUnit;
+
+/* A position numbers the bytes of a permutation's loads in order; a negative one is a gap. */
+typedef int16_t Position;
+
+typedef struct PermuteUnit {
+    int size;
+    bool has_masks, has_twin;
+    int table_size, table_size_per_load; /* for each store */
+    int cost_per_pick;                   /* of one load's part in one store */
+    uint64_t (*mask_of)(const Position *positions);
+    void (*write_table)(char *table, const Position *positions, int load_count);
+    CopyCells *copy;
+} PermuteUnit;
+
+const VectorUnit *portable_vectors(void);
+const VectorUnit *avx2_vectors(void);
+const VectorUnit *avx512_vectors(void);
+const PermuteUnit *avx2_permutes(void);
+/* NULL on the first CPUs with AVX-512, which cannot move bytes between lanes. */
+const PermuteUnit *avx512_permutes(void);
+/* For runs of less than two lanes. */
+void copy_short_runs(const Packer *packer, char *to, const char *from);
+
+#endif

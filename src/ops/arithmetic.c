@@ -1,0 +1,160 @@
+#include "ops/arithmetic.h"
+
+#include "base/numbers.h"
+#include "ops/bits.h"
+#include "ops/lanes.h"
+
+IrValue lower_square(IrValue x) {
+    return ir_mul(x, x);
+}
+
+IrValue lower_reciprocal(IrValue x) {
+    return ir_div(ir_like(x, 1), x);
+}
+
+IrValue lower_signed_reciprocal(IrValue x) {
+    return kept_where(ir_less_unsigned(ir_add(x, ir_like(x, 1)), ir_like(x, 3)), x);
+}
+
+IrValue lower_unsigned_reciprocal(IrValue x) {
+    return kept_where(ir_equal(x, ir_like(x, 1)), x);
+}
+
+IrValue lower_sign(IrValue x) {
+    IrValue size = ir_abs(x);
+    return ir_select(ir_less(zero_like(x), size), ir_or(ir_like(x, 1), sign_of(x)), size);
+}
+
+IrValue lower_signed_sign(IrValue x) {
+    return ir_max(ir_min(x, ir_like(x, 1)), ir_like(x, -1));
+}
+
+IrValue lower_unsigned_sign(IrValue x) {
+    return ir_min_unsigned(x, ir_like(x, 1));
+}
+
+IrValue lower_prelu(IrValue x, IrValue slope) {
+    return ir_select(ir_less(zero_like(x), x), x, ir_mul(slope, x));
+}
+
+/* Two roundings, so within 1.5 ULP. The cap keeps infinity from being divided by itself. */
+IrValue lower_softsign(IrValue x) {
+    IrValue size = ir_min(largest_like(x), ir_abs(x));
+    return ir_or(ir_div(size, ir_add(size, ir_like(x, 1))), sign_of(x));
+}
+
+Lanes lower_fma(const Operands *operands) {
+    IrValue x = operands->x.re, y = operands->y.re, z = operands->z.re;
+    return lanes_of(ir_is_float(x->type) ? ir_fma(x, y, z) : ir_add(ir_mul(x, y), z));
+}
+
+/* a + b, rounded to odd, so that rounding it to a narrower type rounds only once. */
+static IrValue sum_rounded_to_odd(IrValue a, IrValue b) {
+    IrValue sum = ir_add(a, b), b_in_sum = ir_sub(sum, a);
+    IrValue error = ir_add(ir_sub(a, ir_sub(sum, b_in_sum)), ir_sub(b, b_in_sum));
+    IrValue bits = ir_as_integer(sum);
+    IrValue rounded_away = shifted_right(ir_as_integer(ir_xor(sum, error)), width_of(a) - 1);
+    IrValue odd = ir_or(ir_sub(bits, rounded_away), ir_like(bits, 1));
+    return ir_select(ir_less(zero_like(a), ir_abs(error)), ir_as_float(odd), sum);
+}
+
+/* The product is exact in float32 for float16, and in float64 for bfloat16. */
+Lanes lower_half_fma(const Operands *operands) {
+    lw_type type = operands->type, wide = type == LW_FLOAT16 ? LW_FLOAT32 : LW_FLOAT64;
+    Lanes terms[] = {operands->x, operands->y, operands->z};
+    for (int i = 0; i < COUNT_OF(terms); i++)
+        terms[i] = lanes_cast(lanes_cast(terms[i], type, type), type, wide);
+    IrValue sum = sum_rounded_to_odd(ir_mul(terms[0].re, terms[1].re), terms[2].re);
+    return lanes_cast(lanes_of(sum), wide, type);
+}
+
+/* Floats of one sign are in the order of their bits. */
+Lanes lower_nextafter(const Operands *operands) {
+    lw_type type = operands->type;
+    Lanes x = lanes_cast(operands->x, type, type), y = lanes_cast(operands->y, type, type);
+    IrValue from = x.stored ? x.stored : ir_as_integer(x.re);
+    IrValue to = y.stored ? y.stored : ir_as_integer(y.re);
+    IrValue one = ir_like(from, 1);
+
+    IrValue outward = ir_less(ir_abs(x.re), times_sign_of(y.re, x.re));
+    IrValue next = ir_select(outward, ir_add(from, one), ir_sub(from, one));
+    next = ir_select(is_zero(x.re), ir_or(sign_of(to), one), next);
+    next = ir_select(ir_or(ir_equal(x.re, y.re), is_nan(y.re)), to, next);
+    next = ir_select(is_nan(x.re), from, next);
+    return type_is_half(type) ? half_from_bits(next, type) : lanes_of(ir_as_float(next));
+}
+
+/* Squares and multiplies, a few bits of the exponent at a time. Each group of bits is in a cold
+ * region within the last, so the work follows the largest exponent in the vector. */
+Lanes lower_integer_pow(const Operands *operands) {
+    enum { GROUPS = 4 };
+    IrValue x = operands->x.re, exponent = operands->y.re;
+    const int group_ends[GROUPS] = {2, 4, 6, width_of(x)};
+    /* Bytes have no multiplication of their own on most CPUs. */
+    IrValue square = width_of(x) == 8 ? ir_convert(IR_EXTEND, x, IR_I16) : x;
+    IrValue bits = ir_convert(IR_EXTEND, exponent, square->type);
+    IrValue power = ir_like(square, 1), after_group[GROUPS];
+    for (int group = 0, place = 0; group < GROUPS; group++) {
+        for (; place < group_ends[group]; place++, square = ir_mul(square, square)) {
+            IrValue is_set = is_nonzero(ir_and(bits, ir_bits_like(bits, bit(place))));
+            power = ir_select(is_set, place == 0 ? square : ir_mul(power, square), power);
+        }
+        after_group[group] = power;
+    }
+    if (!type_is_unsigned(operands->type)) {
+        IrValue below_one = ir_and(has_sign_bit(exponent), is_zero(lower_signed_reciprocal(x)));
+        power = ir_select(below_one, zero_like(power), power);
+    }
+    for (int group = GROUPS - 2; group >= 0; group--) {
+        IrValue has_more =
+            is_nonzero(ir_and_not(bits, ir_like(bits, (1 << group_ends[group]) - 1)));
+        power = ir_select_cold(has_more, power, after_group[group]);
+    }
+    return lanes_of(ir_convert(IR_NARROW, power, x->type));
+}
+
+static IrValue is_within_width(IrValue count) {
+    return ir_less_unsigned(count, ir_like(count, width_of(count)));
+}
+
+IrValue lower_left_shift(IrValue x, IrValue count) {
+    return kept_where(is_within_width(count), ir_shift_left(x, count));
+}
+
+IrValue lower_unsigned_right_shift(IrValue x, IrValue count) {
+    return kept_where(is_within_width(count), ir_shift_right(x, count));
+}
+
+IrValue lower_signed_right_shift(IrValue x, IrValue count) {
+    return ir_shift_right_signed(x, ir_min_unsigned(count, ir_like(count, width_of(x) - 1)));
+}
+
+Lanes lower_copy(const Operands *operands) {
+    return operands->x;
+}
+
+Lanes lower_same_value(const Operands *operands) {
+    return operands->type == LW_BOOL ? lanes_of(operands->x.re) : operands->x;
+}
+
+Lanes lower_real(const Operands *operands) {
+    Lanes x = lower_same_value(operands);
+    return (Lanes){.re = x.re, .stored = x.stored};
+}
+
+Lanes lower_imag(const Operands *operands) {
+    return lanes_of(operands->x.im ? operands->x.im : zero_like(operands->x.re));
+}
+
+Lanes lanes_select(IrValue mask, Lanes a, Lanes b) {
+    Lanes result = lanes_of(ir_select(mask, a.re, b.re));
+    if (a.im)
+        result.im = ir_select(mask, a.im, b.im);
+    if (a.stored && b.stored && !ir_is_mask(a.re->type))
+        result.stored = ir_select(mask, a.stored, b.stored);
+    return result;
+}
+
+Lanes lower_where(const Operands *operands) {
+    return lanes_select(operands->x.re, operands->y, operands->z);
+}

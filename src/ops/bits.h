@@ -1,0 +1,103 @@
+/* Signs, shifts and simple tests, on numbers of any width. */
+#ifndef LW_OPS_BITS_H
+#define LW_OPS_BITS_H
+
+#include <math.h>
+
+#include "ir/build.h"
+
+static inline int width_of(IrValue x) {
+    return 8 * ir_size(x->type);
+}
+
+static inline IrValue zero_like(IrValue x) {
+    return ir_bits_like(x, 0);
+}
+
+static inline IrValue shifted_left(IrValue x, int count) {
+    return ir_shift_left(x, ir_like(x, count));
+}
+
+static inline IrValue shifted_right(IrValue x, int count) {
+    return ir_shift_right(x, ir_like(x, count));
+}
+
+/* x where the mask is set, else zero. */
+static inline IrValue kept_where(IrValue mask, IrValue x) {
+    return ir_select(mask, x, zero_like(x));
+}
+
+/* These treat the top bit as a sign, so they also serve for the bits of a 16-bit float. */
+static inline IrValue top_bit_like(IrValue x) {
+    return ir_bits_like(x, (uint64_t)1 << (width_of(x) - 1));
+}
+
+static inline IrValue sign_of(IrValue x) {
+    return ir_and(x, top_bit_like(x));
+}
+
+static inline IrValue without_sign(IrValue x) {
+    return ir_and(x, ir_bits_like(x, ir_ones(x->type) >> 1));
+}
+
+static inline IrValue with_other_sign(IrValue x) {
+    return ir_xor(x, top_bit_like(x));
+}
+
+static inline IrValue with_sign_of(IrValue x, IrValue model) {
+    return ir_or(without_sign(x), sign_of(model));
+}
+
+/* x, negated where `model` has its sign bit set. */
+static inline IrValue times_sign_of(IrValue x, IrValue model) {
+    return ir_xor(x, sign_of(model));
+}
+
+static inline IrValue has_sign_bit(IrValue x) {
+    IrValue bits = ir_as_integer(x);
+    return ir_less(bits, zero_like(bits));
+}
+
+static inline IrValue is_zero(IrValue x) {
+    return ir_equal(x, zero_like(x));
+}
+
+static inline IrValue is_nonzero(IrValue x) {
+    return ir_not_equal(x, zero_like(x));
+}
+
+static inline IrValue is_number(IrValue x) {
+    return ir_equal(x, x);
+}
+
+static inline IrValue is_nan(IrValue x) {
+    return ir_not_equal(x, x);
+}
+
+static inline IrValue is_infinite(IrValue x) {
+    return ir_equal(ir_abs(x), ir_like(x, INFINITY));
+}
+
+static inline IrValue is_finite(IrValue x) {
+    return ir_less(ir_abs(x), ir_like(x, INFINITY));
+}
+
+/* The bits of a float's fraction, without the leading one. */
+static inline int fraction_width(IrValue x) {
+    return width_of(x) == 64 ? 52 : 23;
+}
+
+/* The exponent of the largest finite float, which is also the bias. */
+static inline int top_exponent(IrValue x) {
+    return width_of(x) == 64 ? 1023 : 127;
+}
+
+static inline IrValue two_to_the(IrValue model, int exponent) {
+    return ir_like(model, ldexp(1, exponent));
+}
+
+static inline IrValue largest_like(IrValue x) {
+    return ir_bits_like(x, ir_like(x, INFINITY)->immediate - 1);
+}
+
+#endif

@@ -1,0 +1,134 @@
+/* Vector units do not divide integers. A divisor that changes from lane to lane goes through floats
+ * wide enough to be exact, and any other becomes a multiplier outside the loop. The static
+ * functions are unsigned, and leave the result open for a zero divisor. */
+#include "ops/bits.h"
+#include "ops/division.h"
+#include "ops/lanes.h"
+
+static IrValue divide_as_singles(IrValue x, IrValue y) {
+    IrValue a = lanes_cast(lanes_of(x), LW_UINT16, LW_FLOAT32).re;
+    IrValue b = lanes_cast(lanes_of(y), LW_UINT16, LW_FLOAT32).re;
+    return ir_convert(IR_NARROW, ir_convert(IR_TO_INTEGER, ir_div(a, b), IR_I32), x->type);
+}
+
+static IrValue divide_as_doubles(IrValue x, IrValue y) {
+    IrValue quotient = ir_div(small_natural_to_double(x), small_natural_to_double(y));
+    return whole_double_to_natural(ir_floor(quotient), x->type);
+}
+
+static IrValue remainder_after(IrValue x, IrValue y, IrValue quotient) {
+    return ir_sub(x, ir_mul(quotient, y));
+}
+
+/* From a quotient that is right or one too small. */
+static IrValue corrected(IrValue x, IrValue y, IrValue estimate) {
+    IrValue is_right = ir_less_unsigned(remainder_after(x, y, estimate), y);
+    return ir_select(is_right, estimate, ir_add(estimate, ir_like(x, 1)));
+}
+
+static IrValue to_double(IrValue n) {
+    return lanes_cast(lanes_of(n), LW_UINT64, LW_FLOAT64).re;
+}
+
+/* The inverse is lowered by more than all the roundings, so no estimate is too large. The first is
+ * good to 49 bits, and the second divides what the first leaves. */
+static IrValue divide_in_two_steps(IrValue x, IrValue y) {
+    IrValue divisor = to_double(y), inverse = ir_div(ir_like(divisor, 1 - 0x1p-50), divisor);
+    IrValue first = lanes_cast(lanes_of(ir_mul(to_double(x), inverse)), LW_FLOAT64, LW_UINT64).re;
+    IrValue rest = to_double(remainder_after(x, y, first));
+    IrValue second = whole_double_to_natural(ir_floor(ir_mul(rest, inverse)), IR_I64);
+    return corrected(x, y, ir_add(first, second));
+}
+
+static IrValue divide_in_floats(IrValue x, IrValue y) {
+    if (width_of(x) <= 16)
+        return divide_as_singles(x, y);
+    if (width_of(x) == 32)
+        return divide_as_doubles(x, y);
+    IrValue is_large = is_nonzero(ir_and(ir_or(x, y), ir_bits_like(x, UINT64_MAX << 52)));
+    return ir_select_cold(is_large, divide_in_two_steps(x, y), divide_as_doubles(x, y));
+}
+
+static IrValue upper_product(IrValue a, IrValue b) {
+    if (width_of(a) == 16)
+        return ir_mul_high(a, b);
+    if (width_of(a) == 32) {
+        IrValue product =
+            ir_mul_wide(ir_convert(IR_EXTEND, a, IR_I64), ir_convert(IR_EXTEND, b, IR_I64));
+        return ir_convert(IR_NARROW, shifted_right(product, 32), IR_I32);
+    }
+    IrValue a_high = shifted_right(a, 32), b_high = shifted_right(b, 32);
+    IrValue middle = ir_add(ir_mul_wide(a_high, b), shifted_right(ir_mul_wide(a, b), 32));
+    IrValue other = ir_add(ir_mul_wide(a, b_high), ir_and(middle, ir_bits_like(a, UINT32_MAX)));
+    IrValue carries = ir_add(shifted_right(middle, 32), shifted_right(other, 32));
+    return ir_add(ir_mul_wide(a_high, b_high), carries);
+}
+
+static IrValue multiplier_for(IrValue y) {
+    return divide_in_floats(ir_not(zero_like(y)), y);
+}
+
+/* With n bits, x * floor((2^n - 1) / y) / 2^n is less than one below x / y. For bytes a 16-bit
+ * multiplier is so close that taking x + 1 in place of x is all the correction needed. */
+static IrValue divide_by_multiplier(IrValue x, IrValue y) {
+    if (width_of(x) > 8)
+        return corrected(x, y, upper_product(x, multiplier_for(y)));
+    IrValue wide = ir_convert(IR_EXTEND, x, IR_I16);
+    IrValue multiplier = multiplier_for(ir_convert(IR_EXTEND, y, IR_I16));
+    return ir_convert(IR_NARROW, ir_mul_high(ir_add(wide, ir_like(wide, 1)), multiplier), IR_I8);
+}
+
+/* k if y is the constant 2^k, and positive as a signed number too; else -1. */
+static int constant_log2(IrValue y) {
+    if (!ir_is_constant(y) || __builtin_popcountll(y->immediate) != 1)
+        return -1;
+    int place = __builtin_ctzll(y->immediate);
+    return place < width_of(y) - 1 ? place : -1;
+}
+
+static IrValue divide(IrValue x, IrValue y) {
+    if (constant_log2(y) >= 0)
+        return shifted_right(x, constant_log2(y));
+    return y->section < x->section ? divide_by_multiplier(x, y) : divide_in_floats(x, y);
+}
+
+static IrValue remainder_of(IrValue x, IrValue y, IrValue quotient) {
+    if (constant_log2(y) >= 0)
+        return ir_and(x, ir_sub(y, ir_like(y, 1)));
+    return kept_where(is_nonzero(y), remainder_after(x, y, quotient));
+}
+
+IrValue lower_unsigned_quotient(IrValue x, IrValue y) {
+    return kept_where(is_nonzero(y), divide(x, y));
+}
+
+IrValue lower_unsigned_remainder(IrValue x, IrValue y) {
+    return remainder_of(x, y, divide(x, y));
+}
+
+static IrValue inverted_where(IrValue mask, IrValue x) {
+    return ir_select(mask, ir_not(x), x);
+}
+
+/* For y > 0 and x < 0, floor(x / y) is ~(~x / y). For y < 0 it is ~floor((x - 1) / -y). */
+static IrValue divide_down(IrValue x, IrValue y) {
+    if (constant_log2(y) >= 0)
+        return ir_shift_right_signed(x, ir_like(x, constant_log2(y)));
+    IrValue minus_one_or_zero = kept_where(has_sign_bit(y), ir_like(y, -1));
+    IrValue is_negative = ir_less(x, ir_negate(minus_one_or_zero));
+    IrValue size = inverted_where(is_negative, ir_add(x, minus_one_or_zero));
+    return ir_xor(inverted_where(is_negative, divide(size, ir_abs(y))), minus_one_or_zero);
+}
+
+IrValue lower_signed_quotient(IrValue x, IrValue y) {
+    return kept_where(is_nonzero(y), divide_down(x, y));
+}
+
+IrValue lower_signed_remainder(IrValue x, IrValue y) {
+    return remainder_of(x, y, divide_down(x, y));
+}
+
+IrValue lower_signed_fmod(IrValue x, IrValue y) {
+    IrValue size = lower_unsigned_remainder(ir_abs(x), ir_abs(y));
+    return ir_select(has_sign_bit(x), ir_negate(size), size);
+}

@@ -1,0 +1,91 @@
+/* Elements in memory, and as a kernel holds them. */
+#include "ops/lanes.h"
+
+#include <string.h>
+
+#include "ops/bits.h"
+
+enum { BFLOAT_SHIFT = 16, BFLOAT_NAN = 0x7fc0 };
+
+static IrType part_in_memory(lw_type type) {
+    IrType integer = (IrType)__builtin_ctz((unsigned)type_size(type_real(type)));
+    return type_kind(type) < KIND_FLOAT || type_is_half(type) ? integer : ir_float_type(integer);
+}
+
+IrType lanes_type(lw_type type) {
+    return type_is_half(type) ? IR_F32 : part_in_memory(type);
+}
+
+IrPort lanes_port(lw_type type, IrSection section) {
+    return (IrPort){section, part_in_memory(type), type_kind(type) == KIND_COMPLEX ? 2 : 1};
+}
+
+Lanes half_from_bits(IrValue bits, lw_type type) {
+    if (type == LW_FLOAT16)
+        return (Lanes){.re = ir_convert(IR_FROM_HALF, bits, IR_F32), .stored = bits};
+    IrValue wide = ir_convert(IR_EXTEND, bits, IR_I32);
+    return (Lanes){.re = ir_as_float(shifted_left(wide, BFLOAT_SHIFT)), .stored = bits};
+}
+
+IrValue half_bits_of_exact(IrValue x, lw_type type) {
+    if (type == LW_FLOAT16)
+        return ir_convert(IR_TO_HALF, x, IR_I16);
+    return ir_convert(IR_NARROW, shifted_right(ir_as_integer(x), BFLOAT_SHIFT), IR_I16);
+}
+
+/* Adding just under half a unit, and the last bit kept, rounds ties to even. */
+static IrValue round_to_bfloat(IrValue x) {
+    IrValue bits = ir_as_integer(x);
+    IrValue last_bit = ir_and(shifted_right(bits, BFLOAT_SHIFT), ir_like(bits, 1));
+    IrValue rounded = ir_add(ir_add(bits, ir_like(bits, 0x7fff)), last_bit);
+    return ir_as_float(
+        ir_select(is_number(x), rounded, ir_bits_like(bits, BFLOAT_NAN << BFLOAT_SHIFT)));
+}
+
+IrValue half_bits(Lanes value, lw_type type) {
+    if (value.stored)
+        return value.stored;
+    return half_bits_of_exact(type == LW_FLOAT16 ? value.re : round_to_bfloat(value.re), type);
+}
+
+static Lanes from_memory(IrValue first, IrValue second, lw_type type) {
+    if (type == LW_BOOL)
+        return (Lanes){.re = is_nonzero(first), .stored = first};
+    return type_is_half(type) ? half_from_bits(first, type) : (Lanes){.re = first, .im = second};
+}
+
+Lanes lanes_load(IrBuilder *builder, int port, lw_type type) {
+    IrValue first = ir_load(builder, port, 0);
+    IrValue second = type_kind(type) == KIND_COMPLEX ? ir_load(builder, port, 1) : NULL;
+    return from_memory(first, second, type);
+}
+
+static uint64_t read_bits(const char *bytes, int size) {
+    union {
+        uint8_t u8;
+        uint16_t u16;
+        uint32_t u32;
+        uint64_t u64;
+    } part = {.u64 = 0};
+    memcpy(&part, bytes, (size_t)size);
+    return size == 1 ? part.u8 : size == 2 ? part.u16 : size == 4 ? part.u32 : part.u64;
+}
+
+Lanes lanes_constant(IrBuilder *builder, lw_type type, const void *element) {
+    IrPort port = lanes_port(type, IR_PER_CALL);
+    size_t size = (size_t)ir_size(port.type);
+    IrValue parts[2] = {NULL, NULL};
+    for (int i = 0; i < port.parts; i++)
+        parts[i] =
+            ir_constant(builder, port.type, read_bits((const char *)element + i * size, (int)size));
+    return from_memory(parts[0], parts[1], type);
+}
+
+void lanes_store(int port, Lanes value, lw_type type) {
+    if (type == LW_BOOL)
+        ir_store(port, value.stored ? value.stored : lanes_cast(value, type, LW_UINT8).re, NULL);
+    else if (type_is_half(type))
+        ir_store(port, half_bits(value, type), NULL);
+    else
+        ir_store(port, value.re, type_kind(type) == KIND_COMPLEX ? value.im : NULL);
+}

@@ -1,0 +1,25 @@
+/* Conversions that lowerings share with loads, stores and casts. */
+#ifndef LW_OPS_LANES_H
+#define LW_OPS_LANES_H
+
+#include "ops/ops.h"
+
+static inline Lanes lanes_of(IrValue value) {
+    return (Lanes){.re = value};
+}
+
+/* The type of `re` in the Lanes of a number. */
+IrType lanes_type(lw_type type);
+
+/* A 16-bit float with these bits. */
+Lanes half_from_bits(IrValue bits, lw_type type);
+/* The bits of a 16-bit float, rounded if they are not known yet. */
+IrValue half_bits(Lanes value, lw_type type);
+/* The same, more cheaply, for an F32 that needs no rounding. */
+IrValue half_bits_of_exact(IrValue x, lw_type type);
+
+/* Between F64 and unsigned integers below 2^52, in fewer steps than a cast takes. */
+IrValue small_natural_to_double(IrValue n);
+IrValue whole_double_to_natural(IrValue x, IrType type);
+
+#endif

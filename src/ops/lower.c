@@ -1,0 +1,43 @@
+/* Calls the lowering that the operator table names. */
+#include "ops/lanes.h"
+#include "ops/table.h"
+
+static IrValue apply(const Lowering *lowering, IrValue x, IrValue y) {
+    return lowering->unary ? lowering->unary(x) : lowering->binary(x, y);
+}
+
+static Lanes call(const Lowering *lowering, const Operands *operands) {
+    Lanes x = operands->x, y = operands->y;
+    if (lowering->general)
+        return lowering->general(operands);
+    if (lowering->complex_unary)
+        return lowering->complex_unary(x);
+    if (lowering->complex_binary)
+        return lowering->complex_binary(x, y);
+    Lanes result = {.re = apply(lowering, x.re, y.re)};
+    if (x.im)
+        result.im = apply(lowering, x.im, y.im);
+    return result;
+}
+
+Lanes op_lower(lw_op op, const OpSignature *signature, lw_nan_mode nan, const Lanes *arguments) {
+    const Operator *row = &operator_table[op];
+    int arity = row->info.arity;
+    Operands operands = {.type = signature->operands[arity - 1], .nan = nan};
+    Lanes *slots[] = {&operands.x, &operands.y, &operands.z};
+    bool all_stored = type_is_half(signature->result);
+    for (int i = 0; i < arity; i++) {
+        *slots[i] = arguments[i];
+        all_stored &= arguments[i].stored != NULL;
+    }
+
+    const Lowering *lowering = operator_lowering(op, operands.type);
+    Lanes result = call(lowering, &operands);
+    if (!all_stored || result.stored)
+        return result;
+    if (row->on_bits)
+        result.stored = apply(lowering, operands.x.stored, operands.y.stored);
+    else if (lowering->ulp[0] == 0)
+        result.stored = half_bits_of_exact(result.re, signature->result);
+    return result;
+}

@@ -1,0 +1,164 @@
+#include "ops/order.h"
+
+#include "ops/arithmetic.h"
+#include "ops/bits.h"
+#include "ops/lanes.h"
+
+static IrValue has_nan(Lanes x) {
+    return x.im ? ir_or(is_nan(x.re), is_nan(x.im)) : is_nan(x.re);
+}
+
+Lanes lower_equal(const Operands *operands) {
+    Lanes x = operands->x, y = operands->y;
+    if (operands->type == LW_BOOL)
+        return lanes_of(ir_not(ir_xor(x.re, y.re)));
+    IrValue same = ir_equal(x.re, y.re);
+    return lanes_of(x.im ? ir_and(same, ir_equal(x.im, y.im)) : same);
+}
+
+Lanes lower_not_equal(const Operands *operands) {
+    Lanes x = operands->x, y = operands->y;
+    if (operands->type == LW_BOOL)
+        return lanes_of(ir_xor(x.re, y.re));
+    IrValue differs = ir_not_equal(x.re, y.re);
+    return lanes_of(x.im ? ir_or(differs, ir_not_equal(x.im, y.im)) : differs);
+}
+
+static IrValue precedes(Lanes x, Lanes y, lw_type type, bool or_equal) {
+    IrValue (*compare)(IrValue, IrValue) = or_equal ? ir_less_equal : ir_less;
+    if (type == LW_BOOL)
+        return or_equal ? ir_not(ir_and_not(x.re, y.re)) : ir_and_not(y.re, x.re);
+    if (type_is_unsigned(type))
+        return or_equal ? ir_not(ir_less_unsigned(y.re, x.re)) : ir_less_unsigned(x.re, y.re);
+    if (!x.im)
+        return compare(x.re, y.re);
+    IrValue by_real = ir_and(ir_less(x.re, y.re), ir_and(is_number(x.im), is_number(y.im)));
+    return ir_or(by_real, ir_and(ir_equal(x.re, y.re), compare(x.im, y.im)));
+}
+
+Lanes lower_less(const Operands *operands) {
+    return lanes_of(precedes(operands->x, operands->y, operands->type, false));
+}
+
+Lanes lower_less_equal(const Operands *operands) {
+    return lanes_of(precedes(operands->x, operands->y, operands->type, true));
+}
+
+Lanes lower_greater(const Operands *operands) {
+    return lanes_of(precedes(operands->y, operands->x, operands->type, false));
+}
+
+Lanes lower_greater_equal(const Operands *operands) {
+    return lanes_of(precedes(operands->y, operands->x, operands->type, true));
+}
+
+/* Whether x is a constant that MIN and MAX order properly: neither a zero nor a NaN. */
+static bool is_plain_constant(IrValue x) {
+    if (!ir_is_constant(x))
+        return false;
+    uint64_t size = ir_abs(x)->immediate;
+    return size > 0 && size <= ir_like(x, INFINITY)->immediate;
+}
+
+/* A zero with the sign of x, or NaN if x is. */
+static IrValue zero_or_nan(IrValue x) {
+    return ir_max(ir_like(x, -0.0), ir_min(zero_like(x), x));
+}
+
+/* MIN and MAX give their second argument for a NaN or for two zeros. Then y has the last word: a
+ * sum of zeros is negative only if both are, and the OR of their bits if either is. */
+static IrValue extreme_or_nan(IrValue x, IrValue y, bool largest) {
+    IrValue first_choice = largest ? ir_max(y, x) : ir_min(y, x);
+    if (is_plain_constant(y))
+        return first_choice;
+    if (largest)
+        return ir_add(first_choice, zero_or_nan(y));
+    return ir_or(first_choice, y->section < x->section ? zero_or_nan(y) : ir_min(x, y));
+}
+
+static IrValue extreme_number(IrValue x, IrValue y, bool largest) {
+    IrValue (*pick)(IrValue, IrValue) = largest ? ir_max : ir_min;
+    if (is_plain_constant(y))
+        return pick(x, y);
+    IrValue other = ir_select(is_number(y), y, x);
+    IrValue tie = largest ? ir_and(x, other) : ir_or(x, other);
+    return ir_select(ir_equal(x, other), tie, pick(x, other));
+}
+
+/* As in NumPy, x wins a tie, and a NaN in either part makes the number a NaN. */
+static Lanes complex_extreme(Lanes x, Lanes y, const Operands *operands, bool largest) {
+    IrValue x_wins = precedes(largest ? y : x, largest ? x : y, operands->type, true);
+    return lanes_select(ir_or(x_wins, has_nan(operands->nan == LW_NAN_IGNORE ? y : x)), x, y);
+}
+
+static Lanes extreme(Lanes x, Lanes y, const Operands *operands, bool largest) {
+    if (x.im)
+        return complex_extreme(x, y, operands, largest);
+    /* Work on the second operand alone leaves the loop if that one varies less. */
+    bool swap = x.re->section < y.re->section || ir_is_constant(x.re);
+    IrValue a = swap ? y.re : x.re, b = swap ? x.re : y.re;
+    if (operands->type == LW_BOOL)
+        return lanes_of(largest ? ir_or(a, b) : ir_and(a, b));
+    if (type_is_unsigned(operands->type))
+        return lanes_of(largest ? ir_max_unsigned(a, b) : ir_min_unsigned(a, b));
+    if (!ir_is_float(a->type))
+        return lanes_of(largest ? ir_max(a, b) : ir_min(a, b));
+    return lanes_of(operands->nan == LW_NAN_IGNORE ? extreme_number(a, b, largest)
+                                                   : extreme_or_nan(a, b, largest));
+}
+
+Lanes lower_maximum(const Operands *operands) {
+    return extreme(operands->x, operands->y, operands, true);
+}
+
+Lanes lower_minimum(const Operands *operands) {
+    return extreme(operands->x, operands->y, operands, false);
+}
+
+Lanes lower_clip(const Operands *operands) {
+    return extreme(lower_maximum(operands), operands->z, operands, false);
+}
+
+IrValue lower_relu(IrValue x) {
+    return extreme_or_nan(x, zero_like(x), true);
+}
+
+typedef enum NumberClass { CLASS_FINITE, CLASS_INFINITE, CLASS_NAN } NumberClass;
+
+/* Without their signs, the bits of floats put the finite ones below infinity and NaNs above. */
+static IrValue half_is_of_class(Lanes x, lw_type type, NumberClass class) {
+    IrValue size = without_sign(x.stored);
+    IrValue infinity = half_bits_of_exact(ir_like(x.re, INFINITY), type);
+    return class == CLASS_FINITE     ? ir_less(size, infinity)
+           : class == CLASS_INFINITE ? ir_equal(size, infinity)
+                                     : ir_less(infinity, size);
+}
+
+static Lanes is_of_class(const Operands *operands, NumberClass class) {
+    IrValue (*const tests[])(IrValue) = {is_finite, is_infinite, is_nan};
+    Lanes x = operands->x;
+    if (type_kind(operands->type) < KIND_FLOAT)
+        return lanes_of(ir_constant(x.re->builder, IR_M8, class == CLASS_FINITE ? UINT8_MAX : 0));
+    if (x.stored)
+        return lanes_of(half_is_of_class(x, operands->type, class));
+    if (!x.im)
+        return lanes_of(tests[class](x.re));
+    IrValue real = tests[class](x.re), imaginary = tests[class](x.im);
+    return lanes_of(class == CLASS_FINITE ? ir_and(real, imaginary) : ir_or(real, imaginary));
+}
+
+Lanes lower_isnan(const Operands *operands) {
+    return is_of_class(operands, CLASS_NAN);
+}
+
+Lanes lower_isinf(const Operands *operands) {
+    return is_of_class(operands, CLASS_INFINITE);
+}
+
+Lanes lower_isfinite(const Operands *operands) {
+    return is_of_class(operands, CLASS_FINITE);
+}
+
+Lanes lower_signbit(const Operands *operands) {
+    return lanes_of(has_sign_bit(operands->x.stored ? operands->x.stored : operands->x.re));
+}

@@ -1,0 +1,25 @@
+/* Comparisons, extremes and the classes of numbers, for every type. */
+#ifndef LW_OPS_ORDER_H
+#define LW_OPS_ORDER_H
+
+#include "ops/table.h"
+
+Lanes lower_equal(const Operands *operands);
+Lanes lower_not_equal(const Operands *operands);
+Lanes lower_less(const Operands *operands);
+Lanes lower_less_equal(const Operands *operands);
+Lanes lower_greater(const Operands *operands);
+Lanes lower_greater_equal(const Operands *operands);
+
+/* The chain of dependent steps is shorter from x than from y, so an accumulator should be x. */
+Lanes lower_maximum(const Operands *operands);
+Lanes lower_minimum(const Operands *operands);
+Lanes lower_clip(const Operands *operands);
+IrValue lower_relu(IrValue x);
+
+Lanes lower_isnan(const Operands *operands);
+Lanes lower_isinf(const Operands *operands);
+Lanes lower_isfinite(const Operands *operands);
+Lanes lower_signbit(const Operands *operands);
+
+#endif

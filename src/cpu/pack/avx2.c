@@ -45,7 +45,9 @@ const VectorUnit *avx2_vectors(void) {
     return &vector_unit;
 }
 
-/* A store's table has a shuffle for each load, which zeroes the bytes that other loads supply. */
+/* A store has a shuffle for each load, which zeroes the bytes that other loads supply. */
+typedef __m128i Table;
+
 static TARGET void write_table(char *table, const Position *positions, int load_count) {
     __m128i bytes = _mm_packus_epi16(_mm_loadu_si128((const void *)positions),
                                      _mm_loadu_si128((const void *)(positions + LANE / 2)));
@@ -55,21 +57,24 @@ static TARGET void write_table(char *table, const Position *positions, int load_
     }
 }
 
-/* Bytes cannot change lanes, so each lane works on a cell of its own. */
-ALWAYS_INLINE TARGET void permute_cell(const Permutation *permutation, char *to, const char *from,
-                                       int load_count) {
-    const int64_t from_cells[] = {0, permutation->twin[FROM]};
-    const int64_t to_cells[] = {0, permutation->twin[TO]};
-    Vector window[MOST_SPOTS];
-    UNROLLED for (int i = 0; i < load_count; i++) window[i] =
-        load_lanes(from + permutation->spots[FROM][i].offset, from_cells, 1);
-    const __m128i *table = (const void *)permutation->tables;
-    for (int s = 0; s < permutation->counts[TO]; s++, table += load_count) {
-        Vector result = _mm256_setzero_si256();
-        UNROLLED for (int i = 0; i < load_count; i++) result |=
-            _mm256_shuffle_epi8(window[i], _mm256_broadcastsi128_si256(table[i]));
-        store_lanes(to + permutation->spots[TO][s].offset, to_cells, 1, result);
-    }
+ALWAYS_INLINE TARGET Vector pick(const Vector *window, int load_count, const Table *tables) {
+    Vector result = _mm256_setzero_si256();
+    UNROLLED_FOR (int i = 0; i < load_count; i++)
+        result |= _mm256_shuffle_epi8(window[i], _mm256_broadcastsi128_si256(tables[i]));
+    return result;
+}
+
+ALWAYS_INLINE int64_t tables_per_store(int load_count) {
+    return load_count;
+}
+
+/* Bytes cannot change lanes, so the second lane works on a twin cell. */
+ALWAYS_INLINE TARGET Vector load_spot(const char *from, Spot spot, int64_t twin) {
+    return load_lanes(from + spot.offset, (const int64_t[]){0, twin}, 1);
+}
+
+ALWAYS_INLINE TARGET void store_spot(char *to, Spot spot, int64_t twin, Vector vector) {
+    store_lanes(to + spot.offset, (const int64_t[]){0, twin}, 1, vector);
 }
 
 #include "cpu/pack/window.inc"
@@ -78,7 +83,7 @@ const PermuteUnit *avx2_permutes(void) {
     static const PermuteUnit unit = {.size = LANE,
                                      .has_twin = true,
                                      .table_size_per_load = LANE,
-                                     .cost_per_pick = 2,
+
                                      .write_table = write_table,
                                      .copy = copy_permutations};
     return &unit;

@@ -31,7 +31,7 @@ ALWAYS_INLINE TARGET void store_lanes(char *to, const int64_t *rows, int spacing
     const __m128i lanes[] = {_mm512_castsi512_si128(vector), _mm512_extracti32x4_epi32(vector, 1),
                              _mm512_extracti32x4_epi32(vector, 2),
                              _mm512_extracti32x4_epi32(vector, 3)};
-    UNROLLED for (int64_t l = 0; l < LANES; l++)
+    UNROLLED_FOR (int64_t l = 0; l < LANES; l++)
         _mm_storeu_si128((void *)(to + rows[l * spacing]), lanes[l]);
 }
 
@@ -86,28 +86,31 @@ static TARGET void write_table(char *bytes, const Position *positions, int load_
 ALWAYS_INLINE PERMUTE_TARGET Vector pick(const Vector *window, int load_count, const Table *table) {
     const int pairs = (load_count + 1) / 2;
     Vector picks[MOST_SPOTS / 2];
-    UNROLLED for (int i = 0; i < load_count; i += 2) picks[i / 2] =
-        i + 1 < load_count ? _mm512_permutex2var_epi8(window[i], table->within_pair, window[i + 1])
+    UNROLLED_FOR (int i = 0; i < load_count; i += 2)
+        picks[i / 2] = i + 1 < load_count
+                           ? _mm512_permutex2var_epi8(window[i], table->within_pair, window[i + 1])
                            : _mm512_permutexvar_epi8(table->within_pair, window[i]);
-    UNROLLED for (int level = 0; level < CHOICE_BITS; level++) {
-        UNROLLED for (int i = 1 << level; i < pairs; i += 2 << level) picks[i - (1 << level)] =
-            _mm512_mask_blend_epi8(table->choices[level], picks[i - (1 << level)], picks[i]);
+    UNROLLED_FOR (int level = 0; level < CHOICE_BITS; level++) {
+        UNROLLED_FOR (int i = 1 << level; i < pairs; i += 2 << level)
+            picks[i - (1 << level)] =
+                _mm512_mask_blend_epi8(table->choices[level], picks[i - (1 << level)], picks[i]);
     }
     return picks[0];
 }
 
-ALWAYS_INLINE PERMUTE_TARGET void permute_cell(const Permutation *permutation, char *to,
-                                               const char *from, int load_count) {
-    const Spot *loads = permutation->spots[FROM], *stores = permutation->spots[TO];
-    const Table *tables = (const void *)permutation->tables;
-    Vector window[MOST_SPOTS];
-    UNROLLED for (int i = 0; i < load_count; i++) window[i] =
-        _mm512_maskz_loadu_epi8(loads[i].mask, from + loads[i].offset);
-    int s = 0;
-    do
-        _mm512_mask_storeu_epi8(to + stores[s].offset, stores[s].mask,
-                                pick(window, load_count, &tables[s]));
-    while (++s < permutation->counts[TO]);
+ALWAYS_INLINE int64_t tables_per_store(int load_count) {
+    (void)load_count;
+    return 1;
+}
+
+ALWAYS_INLINE TARGET Vector load_spot(const char *from, Spot spot, int64_t twin) {
+    (void)twin;
+    return _mm512_maskz_loadu_epi8(spot.mask, from + spot.offset);
+}
+
+ALWAYS_INLINE TARGET void store_spot(char *to, Spot spot, int64_t twin, Vector vector) {
+    (void)twin;
+    _mm512_mask_storeu_epi8(to + spot.offset, spot.mask, vector);
 }
 
 #include "cpu/pack/window.inc"
@@ -116,7 +119,7 @@ const PermuteUnit *avx512_permutes(void) {
     static const PermuteUnit unit = {.size = VECTOR,
                                      .has_masks = true,
                                      .table_size = sizeof(Table),
-                                     .cost_per_pick = 2,
+
                                      .mask_of = mask_of,
                                      .write_table = write_table,
                                      .copy = copy_permutations};

@@ -21,20 +21,23 @@ static TARGET void copy_runs(const Packer *packer, char *to, const char *from) {
 /* Transposes the square in each lane of LANE / width vectors, by repeated perfect shuffles. */
 ALWAYS_INLINE TARGET void transpose_within_lanes(Vector *vectors, int width) {
     const int count = LANE / width;
-    UNROLLED for (int round = 0; round < __builtin_ctz((unsigned)count); round++) {
+    UNROLLED_FOR (int round = 0; round < __builtin_ctz((unsigned)count); round++) {
         Vector next[LANE];
-        UNROLLED for (int i = 0; i < count; i++) next[i] =
-            zip(vectors[i / 2], vectors[(i + count) / 2], width, i % 2);
-        UNROLLED for (int i = 0; i < count; i++) vectors[i] = next[i];
+        UNROLLED_FOR (int i = 0; i < count; i++)
+            next[i] = zip(vectors[i / 2], vectors[(i + count) / 2], width, i % 2);
+        UNROLLED_FOR (int i = 0; i < count; i++)
+            vectors[i] = next[i];
     }
 }
 
 ALWAYS_INLINE TARGET void transpose_lanes(Vector *vectors) {
-    UNROLLED for (int round = 0; round < __builtin_ctz(LANES); round++) {
+    UNROLLED_FOR (int round = 0; round < __builtin_ctz(LANES); round++) {
         Vector next[LANES];
-        UNROLLED for (int i = 0; i < LANES; i++) next[i] =
-            unzip_lanes(vectors[2 * i % LANES], vectors[(2 * i + 1) % LANES], 2 * i >= LANES);
-        UNROLLED for (int i = 0; i < LANES; i++) vectors[i] = next[i];
+        UNROLLED_FOR (int i = 0; i < LANES; i++)
+            next[i] =
+                unzip_lanes(vectors[2 * i % LANES], vectors[(2 * i + 1) % LANES], 2 * i >= LANES);
+        UNROLLED_FOR (int i = 0; i < LANES; i++)
+            vectors[i] = next[i];
     }
 }
 
@@ -42,16 +45,17 @@ ALWAYS_INLINE TARGET void transpose_lanes(Vector *vectors) {
 ALWAYS_INLINE TARGET void copy_square_tile(const Walk *walk, int width) {
     const int count = LANE / width;
     Vector bands[LANES][LANE];
-    UNROLLED for (int band = 0; band < LANES; band++) {
-        UNROLLED for (int i = 0; i < count; i++) bands[band][i] =
-            load(walk->from + walk->from_rows[band * count + i]);
+    UNROLLED_FOR (int band = 0; band < LANES; band++) {
+        UNROLLED_FOR (int i = 0; i < count; i++)
+            bands[band][i] = load(walk->from + walk->from_rows[band * count + i]);
         transpose_within_lanes(bands[band], width);
     }
-    UNROLLED for (int i = 0; i < count; i++) {
+    UNROLLED_FOR (int i = 0; i < count; i++) {
         Vector vectors[LANES];
-        UNROLLED for (int band = 0; band < LANES; band++) vectors[band] = bands[band][i];
+        UNROLLED_FOR (int band = 0; band < LANES; band++)
+            vectors[band] = bands[band][i];
         transpose_lanes(vectors);
-        UNROLLED for (int lane = 0; lane < LANES; lane++)
+        UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
             store(walk->to + walk->to_rows[lane * count + i], vectors[lane]);
     }
 }
@@ -59,11 +63,11 @@ ALWAYS_INLINE TARGET void copy_square_tile(const Walk *walk, int width) {
 ALWAYS_INLINE TARGET void copy_narrow_tile(const Walk *walk, int width, bool tall) {
     const int count = LANE / width;
     Vector vectors[LANE];
-    UNROLLED for (int i = 0; i < count; i++) vectors[i] =
-        tall ? load_lanes(walk->from, walk->from_rows + i, count)
-             : load(walk->from + walk->from_rows[i]);
+    UNROLLED_FOR (int i = 0; i < count; i++)
+        vectors[i] = tall ? load_lanes(walk->from, walk->from_rows + i, count)
+                          : load(walk->from + walk->from_rows[i]);
     transpose_within_lanes(vectors, width);
-    UNROLLED for (int i = 0; i < count; i++) {
+    UNROLLED_FOR (int i = 0; i < count; i++) {
         if (tall)
             store(walk->to + walk->to_rows[i], vectors[i]);
         else

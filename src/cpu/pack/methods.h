@@ -5,7 +5,7 @@
 
 #include "cpu/pack/packer.h"
 
-enum { LOAD_COST = 2, STORE_COST = 4, CELL_COST = 2 };
+enum { LOAD_COST = 2, STORE_COST = 2, CELL_COST = 3 };
 #define NO_WAY INT64_MAX
 
 /* A cell takes `chunk` indices of an axis, and a loop takes the rest. */

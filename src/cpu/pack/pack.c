@@ -2,7 +2,7 @@
 #include "cpu/pack/methods.h"
 
 /* At this cost for a vector's worth of bytes, no other cell would be much better. */
-enum { GOOD_COST = 10 };
+enum { GOOD_COST = 9 };
 
 typedef struct Units {
     const VectorUnit *vectors[ISA_COUNT]; /* by rising size */
@@ -150,7 +150,7 @@ static Shift shift_further(Shift shift, const Axis *axis, int64_t indices) {
 static void nest_loops(Arena *arena, const PackBox *box, Packer *packer) {
     const Axis *axes[COUNT_OF(box->axes)];
     int count = order_loops(box, axes);
-    packer->loop_count = MAX(count, 1);
+    packer->loop_count = MAX(count, 2);
     PackLoop *loops = ARENA_NEW(arena, PackLoop, packer->loop_count);
     Shift back = {{0, 0}, {0, 0}};
     for (int l = 0; l < count; l++) {

@@ -13,11 +13,12 @@
 #include "cpu/pack.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED_FOR _Pragma("GCC unroll 16") for
 
 enum {
     LANE = 16, /* the bytes within which every instruction set shuffles freely */
     WIDEST_VECTOR = 64,
+    FEW_SPOTS = 4,
     MOST_SPOTS = 16, /* the loads of a permutation, and its stores */
 };
 
@@ -51,7 +52,7 @@ typedef struct Permutation {
     int counts[2]; /* the loads number 1, 2, 3, 4, 6, 8, 12 or 16 */
     const Spot *spots[2];
     int64_t twin[2]; /* the way to a second cell, where two are done at once */
-    const char *tables;
+    const void *tables;
 } Permutation;
 
 typedef void CopyCells(const Packer *packer, char *to, const char *from);
@@ -61,7 +62,7 @@ struct Packer {
     const char *method;
     int64_t start[2]; /* of the first cell */
     int64_t width;    /* of a run, or of a tile's elements */
-    int loop_count;   /* at least 1 */
+    int loop_count;   /* at least 2 */
     const PackLoop *loops;
     union {
         struct {
@@ -85,11 +86,16 @@ typedef struct PermuteUnit {
     int size;
     bool has_masks, has_twin;
     int table_size, table_size_per_load; /* for each store */
-    int cost_per_pick;                   /* of one load's part in one store */
+
     uint64_t (*mask_of)(const Position *positions);
     void (*write_table)(char *table, const Position *positions, int load_count);
     CopyCells *copy;
 } PermuteUnit;
+
+/* The common small permutations have loops of their own, with their tables in registers. */
+static inline bool is_small_permutation(int64_t loads, int64_t stores) {
+    return MAX(loads, stores) <= FEW_SPOTS && (loads == stores || MIN(loads, stores) == 1);
+}
 
 const VectorUnit *portable_vectors(void);
 const VectorUnit *avx2_vectors(void);

@@ -9,6 +9,7 @@ enum {
     SEGMENT_BITS = 10,
     /* Stays negative whatever positions are added to it or taken from it. */
     GAP = -(MOST_SPOTS << SEGMENT_BITS),
+    TABLE_COST = 3,
     BATCH = 8,
     MAP_SIZE = MOST_SPOTS * WIDEST_VECTOR + BATCH,
 };
@@ -98,8 +99,9 @@ static int64_t plan_cell(const PackBox *box, int64_t room, PermutePlan *plan) {
     int64_t cells = 1, loads = padded_load_count(plan), stores = plan->covers[TO].vectors;
     for (int a = 0; a < box->rank; a++)
         cells *= divide_up(box->axes[a].extent, plan->chunks[a]);
-    int64_t picking = loads * unit->cost_per_pick / (unit->has_twin ? 2 : 1);
-    return cells * (loads * LOAD_COST + stores * (picking + STORE_COST) + CELL_COST);
+    int64_t picking = is_small_permutation(loads, stores) ? loads : TABLE_COST + loads * 3 / 2;
+    int64_t shuffling = stores * picking / (unit->has_twin ? 2 : 1);
+    return cells * (loads * LOAD_COST + shuffling + stores * STORE_COST + CELL_COST);
 }
 
 int64_t permutation_estimate(const PackBox *box, const PermuteUnit *unit, PermutePlan *plan) {

@@ -29,11 +29,12 @@ ALWAYS_INLINE void store_lanes(char *to, const int64_t *rows, int spacing, Vecto
 
 ALWAYS_INLINE Vector zip(Vector a, Vector b, int width, bool high) {
     Vector result = {0}, order = {0};
-    UNROLLED for (int i = 0; i < LANE; i++) order[i] =
-        (uint8_t)(i / width % 2 * LANE + high * LANE / 2 + i / width / 2 * width + i % width);
+    UNROLLED_FOR (int i = 0; i < LANE; i++)
+        order[i] =
+            (uint8_t)(i / width % 2 * LANE + high * LANE / 2 + i / width / 2 * width + i % width);
 #if defined(__clang__)
-    UNROLLED for (int i = 0; i < LANE; i++) result[i] =
-        order[i] < LANE ? a[order[i]] : b[order[i] - LANE];
+    UNROLLED_FOR (int i = 0; i < LANE; i++)
+        result[i] = order[i] < LANE ? a[order[i]] : b[order[i] - LANE];
 #else
     result = __builtin_shuffle(a, b, order);
 #endif

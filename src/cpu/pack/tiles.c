@@ -57,8 +57,9 @@ static int64_t cost_of_tiles(const PackBox *box, const Group *groups, const Vect
     }
     int64_t vectors = MIN(rows[FROM], rows[TO]);
     int rounds = __builtin_ctzll((uint64_t)vectors);
-    return tiles * (rows[FROM] * LOAD_COST + vectors * rounds * SHUFFLE_COST +
-                    rows[TO] * STORE_COST + CELL_COST);
+    int64_t shuffles = vectors * rounds + MAX(rows[FROM], rows[TO]) - vectors;
+    return tiles *
+           (rows[FROM] * LOAD_COST + shuffles * SHUFFLE_COST + rows[TO] * STORE_COST + CELL_COST);
 }
 
 int64_t tiles_estimate(const PackBox *box, const VectorUnit *const *units, int unit_count,

@@ -11,19 +11,20 @@ typedef struct Walk {
     const int64_t *to_rows, *from_rows;
     const Packer *packer;
     Shift step;
-    int64_t moves, *outer_moves; /* those that are left */
+    int64_t moves, second_moves, *outer_moves; /* those that are left */
 } Walk;
 
 /* `outer_moves` has room for every loop. */
 ALWAYS_INLINE Walk walk_start(const Packer *packer, char *to, const char *from,
                               int64_t *outer_moves) {
-    for (int l = 1; l < packer->loop_count; l++)
+    for (int l = 2; l < packer->loop_count; l++)
         outer_moves[l] = packer->loops[l].moves;
     return (Walk){.to = to,
                   .from = from,
                   .packer = packer,
                   .step = packer->loops[0].step,
                   .moves = packer->loops[0].moves,
+                  .second_moves = packer->loops[1].moves,
                   .outer_moves = outer_moves};
 }
 
@@ -45,7 +46,12 @@ ALWAYS_INLINE bool walk_next(Walk *walk, bool has_rows) {
     if (walk->moves == 0)
         return walk_by(walk, &loops[0].last_step, has_rows);
     walk->moves = loops[0].moves;
-    for (int l = 1; l < walk->packer->loop_count; l++) {
+    if (__builtin_expect(--walk->second_moves > 0, 1))
+        return walk_by(walk, &loops[1].step, has_rows);
+    if (walk->second_moves == 0)
+        return walk_by(walk, &loops[1].last_step, has_rows);
+    walk->second_moves = loops[1].moves;
+    for (int l = 2; l < walk->packer->loop_count; l++) {
         int64_t left = --walk->outer_moves[l];
         if (left >= 0)
             return walk_by(walk, left ? &loops[l].step : &loops[l].last_step, has_rows);

@@ -38,7 +38,7 @@ ALWAYS_INLINE PERMUTE_TARGET void permute_small_cells(Walk walk, int load_count,
 ALWAYS_INLINE PERMUTE_TARGET void walk_permutations(Walk walk, int load_count) {
     const Permutation *permutation = &walk.packer->permutation;
     int store_count = permutation->counts[TO];
-    if (!is_small_permutation(load_count, store_count))
+    if (load_count > FEW_SPOTS || !is_small_permutation(load_count, store_count))
         permute_cells(walk, permutation->spots[FROM], load_count, permutation->spots[TO],
                       store_count, permutation->tables);
     else if (store_count == 1)

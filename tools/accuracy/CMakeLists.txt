@@ -1,0 +1,21 @@
+# Measures each function's error, through the public header alone.
+find_library(MPFR mpfr REQUIRED)
+find_library(MPC mpc REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(accuracy ${sources})
+target_link_libraries(accuracy PRIVATE lanewise_static ${MPC} ${MPFR} m)
+target_compile_definitions(accuracy PRIVATE RESULTS_PATH="${PROJECT_SOURCE_DIR}/docs/accuracy.tsv")
+if(LANEWISE_OPENMP)
+  target_link_libraries(accuracy PRIVATE OpenMP::OpenMP_C)
+else()
+  target_compile_options(accuracy PRIVATE -Wno-unknown-pragmas)
+endif()
+
+# The sweep over every float32 takes seconds a function only with this machine's widest vectors.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64" AND NOT CMAKE_CROSSCOMPILING)
+  set_source_files_properties(sweep.c float64.c PROPERTIES COMPILE_OPTIONS
+                              "-march=native;-mprefer-vector-width=512;-fno-trapping-math")
+endif()
+
+add_test(NAME accuracy COMMAND accuracy --quick)

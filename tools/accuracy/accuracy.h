@@ -1,0 +1,66 @@
+/* Measures the error of each float and complex operator against an independent oracle. */
+#ifndef ACCURACY_ACCURACY_H
+#define ACCURACY_ACCURACY_H
+
+#include <stdio.h>
+
+#include "reference.h"
+
+/* One operator on one type. */
+typedef struct Subject {
+    lw_context *context;
+    lw_op op;
+    int arity;
+    const Format *format, *result_format;
+    const Reference *reference;
+    double bound; /* in ULPs */
+} Subject;
+
+/* The parts of each operand in turn. */
+typedef struct Input {
+    double parts[6];
+} Input;
+
+static inline int part_count(const Subject *subject) {
+    return subject->arity * subject->format->parts;
+}
+
+typedef struct Verdict {
+    double error;      /* in ULPs; infinite with a fault */
+    const char *fault; /* the rule that was broken, or NULL */
+    Input input;
+    Wide got, exact;
+} Verdict;
+
+typedef struct Tally {
+    Verdict worst;
+    int64_t inputs;
+} Tally;
+
+/* Rounded to odd in 64 bits, so that rounding it again to the format is safe. False for an input
+ * whose result the library leaves open. */
+bool oracle(const Subject *subject, const Input *input, Wide *exact);
+Verdict judge(const Subject *subject, const Input *input, Wide got);
+/* A real function's least (0) or greatest (1) value, rounded to the format. */
+double range_end(const Subject *subject, int end);
+
+/* Special values come first, and random inputs after them. */
+int64_t edge_count(const Subject *subject);
+Input sample(const Subject *subject, uint64_t seed, int64_t index);
+
+/* Runs the operator on `count` elements. Exits if the library refuses. */
+void apply(const Subject *subject, void *const operands[], void *result, int64_t count);
+/* Runs task(job, i) for each i below `count` on all threads, and adds up the tallies. */
+void run_tasks(const Subject *subject, Tally (*task)(const void *job, int64_t index),
+               const void *job, int64_t count, Tally *total);
+
+/* These add to the tally. */
+void measure_samples(const Subject *subject, uint64_t seed, int64_t count, Tally *tally);
+void measure_every_16_bit_input(const Subject *subject, Tally *tally);
+void measure_every_float32(const Subject *subject, Tally *tally);
+
+void print_result(const Subject *subject, const Tally *tally);
+/* Replaces the subject's row in the table at `path`, which is kept sorted. */
+bool record_result(const char *path, const Subject *subject, const Tally *tally);
+
+#endif

@@ -1,0 +1,97 @@
+/* Runs the library over batches of inputs, and judges every result. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "accuracy.h"
+
+void apply(const Subject *subject, void *const operands[], void *result, int64_t count) {
+    lw_tensor x[3], out = {result, subject->result_format->type, 1, &count, NULL, 0};
+    for (int i = 0; i < subject->arity; i++)
+        x[i] = (lw_tensor){operands[i], subject->format->type, 1, &count, NULL, 0};
+    lw_context *context = subject->context;
+    lw_status status = subject->arity == 1 ? lw_unary(context, subject->op, x, &out, NULL)
+                       : subject->arity == 2
+                           ? lw_binary(context, subject->op, x, x + 1, &out, NULL)
+                           : lw_ternary(context, subject->op, x, x + 1, x + 2, &out, NULL);
+    if (status != LW_OK) {
+        fprintf(stderr, "%s: %s\n", subject->reference->name, lw_last_error());
+        exit(EXIT_FAILURE);
+    }
+}
+
+void run_tasks(const Subject *subject, Tally (*task)(const void *job, int64_t index),
+               const void *job, int64_t count, Tally *total) {
+    bool show_progress = isatty(STDERR_FILENO);
+    int64_t done = 0, worst_task = -1;
+#pragma omp parallel
+    {
+#pragma omp for schedule(dynamic)
+        for (int64_t i = 0; i < count; i++) {
+            Tally tally = task(job, i);
+#pragma omp critical
+            {
+                /* The earliest task wins a tie, whichever thread ran it. */
+                double error = tally.worst.error, worst = total->worst.error;
+                if (error > worst || (error == worst && i < worst_task)) {
+                    total->worst = tally.worst;
+                    worst_task = i;
+                }
+                total->inputs += tally.inputs;
+                if (show_progress)
+                    fprintf(stderr, "%-13s%-11s%3d%%\r", subject->reference->name,
+                            lw_type_name(subject->format->type), (int)(100 * ++done / count));
+            }
+        }
+        mpfr_free_cache();
+    }
+}
+
+enum { BATCH = 512 };
+
+typedef struct Job {
+    const Subject *subject;
+    bool every_bit_pattern;
+    uint64_t seed;
+    int64_t count;
+} Job;
+
+static Tally measure_batch(const void *argument, int64_t batch) {
+    const Job *job = argument;
+    const Subject *subject = job->subject;
+    const Format *format = subject->format, *result_format = subject->result_format;
+    int64_t first = batch * BATCH;
+    int count = job->count - first < BATCH ? (int)(job->count - first) : BATCH;
+
+    Input inputs[BATCH];
+    double operands[3][2 * BATCH], results[2 * BATCH];
+    for (int i = 0; i < count; i++) {
+        inputs[i] = job->every_bit_pattern ? (Input){{format_decode(format, (uint64_t)(first + i))}}
+                                           : sample(subject, job->seed, first + i);
+        for (int part = 0; part < part_count(subject); part++)
+            format_write(format, operands[part / format->parts],
+                         i * format->parts + part % format->parts, inputs[i].parts[part]);
+    }
+    apply(subject, (void *[]){operands[0], operands[1], operands[2]}, results, count);
+
+    Tally tally = {.inputs = count};
+    for (int i = 0; i < count; i++) {
+        double re = format_read(result_format, results, i * result_format->parts);
+        double im = result_format->parts == 2 ? format_read(result_format, results, 2 * i + 1) : 0;
+        Verdict verdict = judge(subject, &inputs[i], make_wide(re, im));
+        if (verdict.error > tally.worst.error)
+            tally.worst = verdict;
+    }
+    return tally;
+}
+
+static void measure(Job job, Tally *tally) {
+    run_tasks(job.subject, measure_batch, &job, (job.count + BATCH - 1) / BATCH, tally);
+}
+
+void measure_samples(const Subject *subject, uint64_t seed, int64_t count, Tally *tally) {
+    measure((Job){subject, .seed = seed, .count = edge_count(subject) + count}, tally);
+}
+
+void measure_every_16_bit_input(const Subject *subject, Tally *tally) {
+    measure((Job){subject, .every_bit_pattern = true, .count = 1 << 16}, tally);
+}

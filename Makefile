@@ -1,0 +1,92 @@
+# Shortcuts over CMake and pip. Each target installs what it lacks, and says so.
+#
+#   make demo       build the library and run examples/demo.c
+#   make test       test-c, test-sanitize, test-serial and test-python
+#   make lint       lint-c and lint-python
+#   make format     rewrite the sources in the project's style
+#   make bench      time Lanewise and its peers; ARGS="--help" lists the options
+#   make accuracy   measure each function's error; takes ARGS too
+
+PYTHON ?= python3
+VENV ?= .venv
+BENCH_VENV ?= .venv-bench
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+BUILD_PACKAGES = gcc libc6-dev cmake ninja-build
+DEVELOPER_PACKAGES = $(BUILD_PACKAGES) binutils libcmocka-dev libmpfr-dev libmpc-dev pkgconf
+PYTHON_PACKAGES = $(BUILD_PACKAGES) python3-dev python3-venv
+
+SOURCE_FOLDERS = $(wildcard bench examples include python src tests tools)
+C_SOURCES = $(shell find $(SOURCE_FOLDERS) -name '*.c')
+C_HEADERS = $(shell find $(SOURCE_FOLDERS) -name '*.h')
+PYTHON_SOURCES = $(wildcard python/lanewise) $(shell find bench tools -name '*.py')
+
+# The CMake options of each folder under build/.
+OPTIONS_release =
+OPTIONS_sanitize = -DLANEWISE_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELEASE=-O1
+OPTIONS_serial = -DLANEWISE_OPENMP=OFF -DCMAKE_C_FLAGS_RELEASE=-O1
+
+BUILD = cmake --build build/$(1) --parallel $(JOBS)
+CTEST = ctest --test-dir build/$(1) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+.NOTPARALLEL:
+.PHONY: demo test test-c test-sanitize test-serial test-python lint lint-c lint-python format \
+        bench accuracy clean
+
+demo:
+	@tools/install-packages $(BUILD_PACKAGES)
+	cmake -S . -B build/demo -G Ninja --log-level=WARNING
+	$(call BUILD,demo) --target demo
+	build/demo/examples/demo
+
+test: test-c test-sanitize test-serial test-python
+
+test-c: configure-release
+	$(call BUILD,release)
+	$(call CTEST,release)
+
+test-sanitize test-serial: test-%: configure-%
+	$(call BUILD,$*)
+	$(call CTEST,$*)
+
+test-python: $(VENV)/installed
+	$(VENV)/bin/pip install --quiet .
+	$(VENV)/bin/pytest tests/python
+
+lint: lint-c lint-python
+
+lint-c: configure-release $(VENV)/installed
+	@tools/install-packages clang-format clang-tidy libomp-dev
+	@echo clang-format
+	@clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
+	@echo clang-tidy
+	@PATH="$(abspath $(VENV))/bin:$$PATH" tools/tidy build/release $(C_SOURCES)
+
+lint-python: $(VENV)/installed
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy $(PYTHON_SOURCES)
+
+format: $(VENV)/installed
+	@tools/install-packages clang-format
+	@clang-format -i $(C_SOURCES) $(C_HEADERS)
+	$(VENV)/bin/ruff check --select I --fix
+	$(VENV)/bin/ruff format
+
+accuracy: configure-release
+	$(call BUILD,release) --target accuracy
+	build/release/tools/accuracy/accuracy $(ARGS)
+
+clean:
+	rm -rf build
+
+configure-%:
+	@tools/install-packages $(DEVELOPER_PACKAGES)
+	cmake -S . -B build/$* -G Ninja --log-level=WARNING -DLANEWISE_DEVELOPER=ON $(OPTIONS_$*)
+
+$(VENV)/installed: requirements-dev.txt
+	@tools/install-packages $(PYTHON_PACKAGES)
+	@echo "Installing into $(@D):" $$(grep -v '^#' $<)
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	@touch $@

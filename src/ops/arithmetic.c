@@ -22,7 +22,7 @@ IrValue lower_unsigned_reciprocal(IrValue x) {
 
 IrValue lower_sign(IrValue x) {
     IrValue size = ir_abs(x);
-    return ir_select(ir_less(zero_like(x), size), ir_or(ir_like(x, 1), sign_of(x)), size);
+    return ir_select(ir_less(zero_like(x), size), with_sign_of(ir_like(x, 1), x), size);
 }
 
 IrValue lower_signed_sign(IrValue x) {
@@ -33,6 +33,10 @@ IrValue lower_unsigned_sign(IrValue x) {
     return ir_min_unsigned(x, ir_like(x, 1));
 }
 
+IrValue lower_copysign(IrValue x, IrValue y) {
+    return with_sign_of(without_sign(x), y);
+}
+
 IrValue lower_prelu(IrValue x, IrValue slope) {
     return ir_select(ir_less(zero_like(x), x), x, ir_mul(slope, x));
 }
@@ -40,7 +44,7 @@ IrValue lower_prelu(IrValue x, IrValue slope) {
 /* Two roundings, so within 1.5 ULP. The cap keeps infinity from being divided by itself. */
 IrValue lower_softsign(IrValue x) {
     IrValue size = ir_min(largest_like(x), ir_abs(x));
-    return ir_or(ir_div(size, ir_add(size, ir_like(x, 1))), sign_of(x));
+    return with_sign_of(ir_div(size, plus(size, 1)), x);
 }
 
 Lanes lower_fma(const Operands *operands) {
@@ -50,12 +54,11 @@ Lanes lower_fma(const Operands *operands) {
 
 /* a + b, rounded to odd, so that rounding it to a narrower type rounds only once. */
 static IrValue sum_rounded_to_odd(IrValue a, IrValue b) {
-    IrValue sum = ir_add(a, b), b_in_sum = ir_sub(sum, a);
-    IrValue error = ir_add(ir_sub(a, ir_sub(sum, b_in_sum)), ir_sub(b, b_in_sum));
-    IrValue bits = ir_as_integer(sum);
-    IrValue rounded_away = shifted_right(ir_as_integer(ir_xor(sum, error)), width_of(a) - 1);
+    Pair sum = exact_sum(a, b);
+    IrValue bits = ir_as_integer(sum.high);
+    IrValue rounded_away = bits_right(ir_xor(sum.high, sum.low), width_of(a) - 1);
     IrValue odd = ir_or(ir_sub(bits, rounded_away), ir_like(bits, 1));
-    return ir_select(ir_less(zero_like(a), ir_abs(error)), ir_as_float(odd), sum);
+    return ir_select(is_above(ir_abs(sum.low), 0), ir_as_float(odd), sum.high);
 }
 
 /* The product is exact in float32 for float16, and in float64 for bfloat16. */

@@ -11,6 +11,7 @@ IrValue lower_unsigned_reciprocal(IrValue x);
 IrValue lower_sign(IrValue x);
 IrValue lower_signed_sign(IrValue x);
 IrValue lower_unsigned_sign(IrValue x);
+IrValue lower_copysign(IrValue x, IrValue y);
 IrValue lower_prelu(IrValue x, IrValue slope);
 IrValue lower_softsign(IrValue x);
 Lanes lower_fma(const Operands *operands);

@@ -1,10 +1,10 @@
-/* Signs, shifts and simple tests, on numbers of any width. */
+/* Signs and simple tests, on numbers of any width. */
 #ifndef LW_OPS_BITS_H
 #define LW_OPS_BITS_H
 
 #include <math.h>
 
-#include "ir/build.h"
+#include "ops/math.h"
 
 static inline int width_of(IrValue x) {
     return 8 * ir_size(x->type);
@@ -12,14 +12,6 @@ static inline int width_of(IrValue x) {
 
 static inline IrValue zero_like(IrValue x) {
     return ir_bits_like(x, 0);
-}
-
-static inline IrValue shifted_left(IrValue x, int count) {
-    return ir_shift_left(x, ir_like(x, count));
-}
-
-static inline IrValue shifted_right(IrValue x, int count) {
-    return ir_shift_right(x, ir_like(x, count));
 }
 
 /* x where the mask is set, else zero. */
@@ -32,20 +24,12 @@ static inline IrValue top_bit_like(IrValue x) {
     return ir_bits_like(x, (uint64_t)1 << (width_of(x) - 1));
 }
 
-static inline IrValue sign_of(IrValue x) {
-    return ir_and(x, top_bit_like(x));
-}
-
 static inline IrValue without_sign(IrValue x) {
     return ir_and(x, ir_bits_like(x, ir_ones(x->type) >> 1));
 }
 
 static inline IrValue with_other_sign(IrValue x) {
     return ir_xor(x, top_bit_like(x));
-}
-
-static inline IrValue with_sign_of(IrValue x, IrValue model) {
-    return ir_or(without_sign(x), sign_of(model));
 }
 
 /* x, negated where `model` has its sign bit set. */
@@ -80,16 +64,6 @@ static inline IrValue is_infinite(IrValue x) {
 
 static inline IrValue is_finite(IrValue x) {
     return ir_less(ir_abs(x), ir_like(x, INFINITY));
-}
-
-/* The bits of a float's fraction, without the leading one. */
-static inline int fraction_width(IrValue x) {
-    return width_of(x) == 64 ? 52 : 23;
-}
-
-/* The exponent of the largest finite float, which is also the bias. */
-static inline int top_exponent(IrValue x) {
-    return width_of(x) == 64 ? 1023 : 127;
 }
 
 static inline IrValue two_to_the(IrValue model, int exponent) {

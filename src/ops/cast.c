@@ -39,7 +39,7 @@ static IrValue integer_to_double(IrValue n, bool is_unsigned) {
     }
     if (width_of(n) == 32)
         return small_natural_to_double(n);
-    IrValue high = as_fraction_of(shifted_right(n, 32), 84);
+    IrValue high = as_fraction_of(bits_right(n, 32), 84);
     IrValue low = as_fraction_of(ir_and(n, ir_bits_like(n, UINT32_MAX)), 52);
     return ir_add(ir_sub(high, ir_like(high, 0x1p84 + 0x1p52)), low);
 }
@@ -59,7 +59,7 @@ static IrValue integer_to_single(IrValue n, bool is_unsigned) {
         return ir_convert(IR_RESIZE_FLOAT, integer_to_odd_double(n, is_unsigned), IR_F32);
     if (width_of(n) < 32 || !is_unsigned)
         return ir_convert(IR_TO_FLOAT, resize_integer(n, is_unsigned, IR_I32), IR_F32);
-    IrValue high = ir_convert(IR_TO_FLOAT, shifted_right(n, 16), IR_F32);
+    IrValue high = ir_convert(IR_TO_FLOAT, bits_right(n, 16), IR_F32);
     IrValue low = ir_convert(IR_TO_FLOAT, ir_and(n, ir_like(n, 0xffff)), IR_F32);
     return ir_mad(high, ir_like(high, 0x1p16), low);
 }

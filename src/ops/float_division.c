@@ -6,7 +6,7 @@
 
 /* x - quotient * y. The cap makes a zero quotient of an infinite y leave x. */
 static IrValue residual(IrValue x, IrValue size_y, IrValue quotient) {
-    return ir_fma(ir_negate(quotient), ir_min(largest_like(x), size_y), x);
+    return fma_negated(quotient, ir_min(largest_like(x), size_y), x);
 }
 
 static IrValue raised_to_positive(IrValue residue, IrValue modulus) {
@@ -15,30 +15,28 @@ static IrValue raised_to_positive(IrValue residue, IrValue modulus) {
 
 /* A whole number that is congruent to x, and little more than half the modulus in size. */
 static IrValue reduced(IrValue x, IrValue modulus) {
-    return ir_fma(ir_negate(ir_round(ir_div(x, modulus))), modulus, x);
+    return fma_negated(ir_round(ir_div(x, modulus)), modulus, x);
 }
 
 /* Of two reduced numbers. It is exact, and below the modulus in size. */
 static IrValue product_modulo(IrValue a, IrValue b, IrValue modulus) {
-    IrValue high = ir_mul(a, b);
-    return ir_add(reduced(high, modulus), ir_fma(a, b, ir_negate(high)));
+    Pair product = exact_product(a, b);
+    return ir_add(reduced(product.high, modulus), product.low);
 }
 
 static IrValue exponent_field(IrValue size) {
-    return shifted_right(ir_as_integer(size), fraction_width(size));
+    return bits_right(size, mantissa_bits(size));
 }
 
 static IrValue whole_significand(IrValue x) {
     IrValue fraction = ir_and_not(x, ir_like(x, -INFINITY));
-    return ir_or(fraction, two_to_the(x, fraction_width(x)));
+    return ir_or(fraction, two_to_the(x, mantissa_bits(x)));
 }
 
 /* 2^exponent, reduced. It starts from the exponent's top bits, which one division can reduce. */
 static IrValue power_of_two_modulo(IrValue exponent, IrValue modulus) {
-    int squarings = modulus->type == IR_F64 ? 5 : 3;
-    IrValue field =
-        ir_add(shifted_right(exponent, squarings), ir_like(exponent, top_exponent(modulus)));
-    IrValue power = reduced(ir_as_float(shifted_left(field, fraction_width(modulus))), modulus);
+    int squarings = is_f64(modulus) ? 5 : 3;
+    IrValue power = reduced(power_of_two(bits_right(exponent, squarings)), modulus);
     for (int place = squarings - 1; place >= 0; place--) {
         IrValue square = product_modulo(power, power, modulus);
         IrValue doubles = is_nonzero(ir_and(exponent, ir_like(exponent, 1 << place)));
@@ -49,8 +47,8 @@ static IrValue power_of_two_modulo(IrValue exponent, IrValue modulus) {
 
 /* For finite, positive operands with a huge quotient, so x is normal. */
 static IrValue distant_remainder(IrValue x, IrValue y) {
-    int digits = fraction_width(x);
-    IrValue is_subnormal = ir_less(y, two_to_the(y, 1 - top_exponent(y)));
+    int digits = mantissa_bits(x);
+    IrValue is_subnormal = ir_less(y, two_to_the(y, 1 - exponent_bias(y)));
     IrValue normal = ir_select(is_subnormal, ir_mul(y, two_to_the(y, digits)), y);
     IrValue gap = ir_sub(exponent_field(x), exponent_field(normal));
     gap = ir_select(is_subnormal, ir_add(gap, ir_like(gap, digits)), gap);
@@ -67,20 +65,20 @@ static IrValue distant_remainder(IrValue x, IrValue y) {
 static IrValue remainder_of_sizes(IrValue x, IrValue y) {
     IrValue quotient = ir_floor(ir_div(x, y));
     IrValue near = raised_to_positive(residual(x, y, quotient), y);
-    IrValue is_distant = ir_less_equal(two_to_the(x, fraction_width(x) + 1), quotient);
+    IrValue is_distant = ir_less_equal(two_to_the(x, mantissa_bits(x) + 1), quotient);
     IrValue is_defined = ir_and(is_finite(x), is_nonzero(y));
     IrValue distant = ir_select(is_defined, distant_remainder(x, y), ir_like(x, NAN));
     return ir_select_cold(is_distant, distant, near);
 }
 
 IrValue lower_fmod(IrValue x, IrValue y) {
-    return ir_or(remainder_of_sizes(ir_abs(x), ir_abs(y)), sign_of(x));
+    return with_sign_of(remainder_of_sizes(ir_abs(x), ir_abs(y)), x);
 }
 
 IrValue lower_remainder(IrValue x, IrValue y) {
     IrValue size = remainder_of_sizes(ir_abs(x), ir_abs(y));
     IrValue wraps = ir_less(times_sign_of(size, ir_xor(x, y)), zero_like(x));
-    return ir_or(ir_select(wraps, ir_sub(ir_abs(y), size), size), sign_of(y));
+    return with_sign_of(ir_select(wraps, ir_sub(ir_abs(y), size), size), y);
 }
 
 /* The residual shows whether rounding carried the quotient up to a whole number. As in NumPy, an

@@ -55,12 +55,12 @@ static IrValue upper_product(IrValue a, IrValue b) {
     if (width_of(a) == 32) {
         IrValue product =
             ir_mul_wide(ir_convert(IR_EXTEND, a, IR_I64), ir_convert(IR_EXTEND, b, IR_I64));
-        return ir_convert(IR_NARROW, shifted_right(product, 32), IR_I32);
+        return ir_convert(IR_NARROW, bits_right(product, 32), IR_I32);
     }
-    IrValue a_high = shifted_right(a, 32), b_high = shifted_right(b, 32);
-    IrValue middle = ir_add(ir_mul_wide(a_high, b), shifted_right(ir_mul_wide(a, b), 32));
+    IrValue a_high = bits_right(a, 32), b_high = bits_right(b, 32);
+    IrValue middle = ir_add(ir_mul_wide(a_high, b), bits_right(ir_mul_wide(a, b), 32));
     IrValue other = ir_add(ir_mul_wide(a, b_high), ir_and(middle, ir_bits_like(a, UINT32_MAX)));
-    IrValue carries = ir_add(shifted_right(middle, 32), shifted_right(other, 32));
+    IrValue carries = ir_add(bits_right(middle, 32), bits_right(other, 32));
     return ir_add(ir_mul_wide(a_high, b_high), carries);
 }
 
@@ -88,7 +88,7 @@ static int constant_log2(IrValue y) {
 
 static IrValue divide(IrValue x, IrValue y) {
     if (constant_log2(y) >= 0)
-        return shifted_right(x, constant_log2(y));
+        return bits_right(x, constant_log2(y));
     return y->section < x->section ? divide_by_multiplier(x, y) : divide_in_floats(x, y);
 }
 

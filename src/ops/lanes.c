@@ -24,19 +24,19 @@ Lanes half_from_bits(IrValue bits, lw_type type) {
     if (type == LW_FLOAT16)
         return (Lanes){.re = ir_convert(IR_FROM_HALF, bits, IR_F32), .stored = bits};
     IrValue wide = ir_convert(IR_EXTEND, bits, IR_I32);
-    return (Lanes){.re = ir_as_float(shifted_left(wide, BFLOAT_SHIFT)), .stored = bits};
+    return (Lanes){.re = ir_as_float(bits_left(wide, BFLOAT_SHIFT)), .stored = bits};
 }
 
 IrValue half_bits_of_exact(IrValue x, lw_type type) {
     if (type == LW_FLOAT16)
         return ir_convert(IR_TO_HALF, x, IR_I16);
-    return ir_convert(IR_NARROW, shifted_right(ir_as_integer(x), BFLOAT_SHIFT), IR_I16);
+    return ir_convert(IR_NARROW, bits_right(x, BFLOAT_SHIFT), IR_I16);
 }
 
 /* Adding just under half a unit, and the last bit kept, rounds ties to even. */
 static IrValue round_to_bfloat(IrValue x) {
     IrValue bits = ir_as_integer(x);
-    IrValue last_bit = ir_and(shifted_right(bits, BFLOAT_SHIFT), ir_like(bits, 1));
+    IrValue last_bit = ir_and(bits_right(bits, BFLOAT_SHIFT), ir_like(bits, 1));
     IrValue rounded = ir_add(ir_add(bits, ir_like(bits, 0x7fff)), last_bit);
     return ir_as_float(
         ir_select(is_number(x), rounded, ir_bits_like(bits, BFLOAT_NAN << BFLOAT_SHIFT)));

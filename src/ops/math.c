@@ -81,7 +81,7 @@ Pair exact_product(IrValue a, IrValue b) {
 }
 
 IrValue sign_of(IrValue x) {
-    return ir_and(x, ir_like(x, -0.0));
+    return ir_and(x, ir_bits_like(x, ~(ir_ones(x->type) >> 1)));
 }
 
 IrValue copy_sign(IrValue magnitude, IrValue sign) {

@@ -79,6 +79,11 @@ static void prepare(void *argument) {
                                job->box->rank);
 }
 
+static void prepare_or_fail(Preparation *job) {
+    arena_init(&job->arena, NULL, NULL, 0);
+    assert_int_equal(arena_try(prepare, job), LW_OK);
+}
+
 static void report(const Preparation *job) {
     for (int m = 0; m < job->box->rank; m++) {
         const PackMode *mode = &job->box->modes[m];
@@ -105,8 +110,7 @@ static bool check(const Case *box) {
             if (!isa_is_available(isa))
                 continue;
             Preparation job = {.box = box, .isa = isa};
-            arena_init(&job.arena, NULL, NULL, 0);
-            assert_int_equal(arena_try(prepare, &job), LW_OK);
+            prepare_or_fail(&job);
             memset(target, CANARY, (size_t)checked);
             pack_run(job.packer, target + first, source);
             if (memcmp(target, expected, (size_t)checked) != 0)
@@ -195,6 +199,32 @@ static void every_small_transpose(void **state) {
             }
 }
 
+/* Otherwise the tests above could pass without reaching the vector code. */
+static void common_boxes_use_vectors(void **state) {
+    (void)state;
+    static const struct {
+        Case box;
+        const char *method;
+    } cases[] = {
+        {{4, 2, {{64, 4, 256}, {64, 4096, 4}}}, "transposed tiles"},
+        {{1, 2, {{16, 1, 256}, {256, 16, 1}}}, "tall transposed tiles"},
+        {{1, 2, {{16, 256, 1}, {256, 1, 16}}}, "wide transposed tiles"},
+        {{1, 2, {{3, 1, 1000}, {1000, 3, 1}}}, "permuted vectors"},
+        {{4, 2, {{3, 0, 4}, {1000, 4, 12}}}, "permuted vectors"},
+        {{2, 1, {{1000, -2, 2}}}, "permuted vectors"},
+        {{8, 2, {{50, 8, 8}, {10, 1000, 400}}}, "runs"},
+    };
+    for (int c = 0; c < COUNT_OF(cases); c++)
+        for (Isa isa = ISA_PORTABLE + 1; isa < ISA_COUNT; isa++) {
+            if (!isa_is_available(isa))
+                continue;
+            Preparation job = {.box = &cases[c].box, .isa = isa};
+            prepare_or_fail(&job);
+            assert_string_equal(pack_method(job.packer), cases[c].method);
+            arena_free(&job.arena);
+        }
+}
+
 /* Strides of 2 and 3 elements share no element, yet neither mode lies inside the other. */
 static void modes_that_are_woven_together(void **state) {
     (void)state;
@@ -207,11 +237,9 @@ static void modes_that_are_woven_together(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(few_long_modes),
-        cmocka_unit_test(several_short_modes),
-        cmocka_unit_test(many_tiny_modes),
-        cmocka_unit_test(every_small_transpose),
-        cmocka_unit_test(modes_that_are_woven_together),
+        cmocka_unit_test(few_long_modes),           cmocka_unit_test(several_short_modes),
+        cmocka_unit_test(many_tiny_modes),          cmocka_unit_test(every_small_transpose),
+        cmocka_unit_test(common_boxes_use_vectors), cmocka_unit_test(modes_that_are_woven_together),
     };
     return cmocka_run_group_tests(tests, create_memory, destroy_memory);
 }

@@ -12,8 +12,19 @@
 #include "base/numbers.h"
 #include "cpu/pack.h"
 
+/* With a sanitizer's checks on every access, unrolled cells would take gcc minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define ALWAYS_INLINE static __attribute__((noinline, noclone, unused))
+#define UNROLLED_FOR _Pragma("GCC unroll 1") for
+#elif defined(__clang__)
+/* Given a count, clang would unroll before inlining has made the bounds known. */
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define UNROLLED_FOR _Pragma("clang loop unroll(full)") for
+#else
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define UNROLLED_FOR _Pragma("GCC unroll 16") for
+#endif
 
 enum {
     LANE = 16, /* the bytes within which every instruction set shuffles freely */

@@ -27,18 +27,28 @@ ALWAYS_INLINE void store_lanes(char *to, const int64_t *rows, int spacing, Vecto
     store(to + rows[0], vector);
 }
 
-ALWAYS_INLINE Vector zip(Vector a, Vector b, int width, bool high) {
-    Vector result = {0}, order = {0};
-    UNROLLED_FOR (int i = 0; i < LANE; i++)
-        order[i] =
-            (uint8_t)(i / width % 2 * LANE + high * LANE / 2 + i / width / 2 * width + i % width);
 #if defined(__clang__)
-    UNROLLED_FOR (int i = 0; i < LANE; i++)
-        result[i] = order[i] < LANE ? a[order[i]] : b[order[i] - LANE];
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-    result = __builtin_shuffle(a, b, order);
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (__typeof__(a)){__VA_ARGS__})
 #endif
-    return result;
+
+typedef uint16_t Halves __attribute__((vector_size(LANE)));
+typedef uint32_t Words __attribute__((vector_size(LANE)));
+typedef uint64_t Doubles __attribute__((vector_size(LANE)));
+
+ALWAYS_INLINE Vector zip(Vector a, Vector b, int width, bool high) {
+    if (width == 1)
+        return high ? SHUFFLE(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31)
+                    : SHUFFLE(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    if (width == 2)
+        return (Vector)(high ? SHUFFLE((Halves)a, (Halves)b, 4, 12, 5, 13, 6, 14, 7, 15)
+                             : SHUFFLE((Halves)a, (Halves)b, 0, 8, 1, 9, 2, 10, 3, 11));
+    if (width == 4)
+        return (Vector)(high ? SHUFFLE((Words)a, (Words)b, 2, 6, 3, 7)
+                             : SHUFFLE((Words)a, (Words)b, 0, 4, 1, 5));
+    return (Vector)(high ? SHUFFLE((Doubles)a, (Doubles)b, 1, 3)
+                         : SHUFFLE((Doubles)a, (Doubles)b, 0, 2));
 }
 
 ALWAYS_INLINE Vector unzip_lanes(Vector a, Vector b, bool odd) {

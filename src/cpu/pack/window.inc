@@ -14,7 +14,6 @@ ALWAYS_INLINE PERMUTE_TARGET void permute_cells(Walk walk, const Spot *loads, in
         Vector window[MOST_SPOTS];
         UNROLLED_FOR (int i = 0; i < load_count; i++)
             window[i] = load_spot(walk.from, loads[i], from_twin);
-#pragma GCC unroll 4
         for (int s = 0; s < store_count; s++)
             store_spot(walk.to, stores[s], to_twin,
                        pick(window, load_count, tables + s * tables_per_store(load_count)));

@@ -6,6 +6,7 @@
 #   make format     rewrite the sources in the project's style
 #   make bench      time Lanewise and its peers; ARGS="--help" lists the options
 #   make accuracy   measure each function's error; takes ARGS too
+#   make generate   rewrite the lw_op enum and docs/operators.md from the operator table
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -31,7 +32,7 @@ CTEST = ctest --test-dir build/$(1) --parallel $(JOBS) --output-on-failure --no-
 
 .NOTPARALLEL:
 .PHONY: demo test test-c test-sanitize test-serial test-python lint lint-c lint-python format \
-        bench accuracy clean
+        bench accuracy generate clean
 
 demo:
 	@tools/install-packages $(BUILD_PACKAGES)
@@ -76,6 +77,11 @@ format: $(VENV)/installed
 accuracy: configure-release
 	$(call BUILD,release) --target accuracy
 	build/release/tools/accuracy/accuracy $(ARGS)
+	@$(MAKE) --no-print-directory generate
+
+generate:
+	@tools/install-packages python3
+	$(PYTHON) tools/generate_operators.py
 
 clean:
 	rm -rf build

@@ -193,7 +193,7 @@ OPERATOR(SOFTSIGN, "softsign", 1, FLOATS, "x / (1 + abs(x))",
 OPERATOR(GELU, "gelu", 1, FLOATS, "x * erfc(-x / sqrt(2)) / 2",
          .real = UNARY(NULL, 34, LOOSE))
 
-/* ---- Order. Complex numbers go by the real part, then the imaginary. ---- */
+/* ---- Order ---- */
 
 OPERATOR(MAXIMUM, "maximum", 2, ALL, "the larger of x and y", NAN_MODE,
          .commutes = REALS, .associates = REALS,

@@ -18,31 +18,22 @@ enum {
     ALL = BOOLS | NUMBERS
 };
 
-#define EXACT                                                                                      \
-    { 0, 0 }
-#define ROUNDED                                                                                    \
-    { 0.5, 0.5 }
-#define TIGHT                                                                                      \
-    { 2, 2 }
-#define ELEMENTARY                                                                                 \
-    { 2.5, 1.5 }
-#define LOOSE                                                                                      \
-    { 4, 4 }
-#define UNBOUNDED                                                                                  \
-    { INFINITY, INFINITY } /* the error depends on the number of elements */
+/* Error bounds in ULP, for float32 and float64. */
+#define EXACT 0, 0
+#define ROUNDED 0.5, 0.5
+#define TIGHT 2, 2
+#define ELEMENTARY 2.5, 1.5
+#define LOOSE 4, 4
+#define UNBOUNDED INFINITY, INFINITY /* it depends on the number of elements */
 
-#define UNARY(function, cost, bound)                                                               \
-    { cost, bound, .unary = (function) }
-#define BINARY(function, cost, bound)                                                              \
-    { cost, bound, .binary = (function) }
-#define COMPLEX_UNARY(function, cost, bound)                                                       \
-    { cost, bound, .complex_unary = (function) }
-#define COMPLEX_BINARY(function, cost, bound)                                                      \
-    { cost, bound, .complex_binary = (function) }
-#define GENERAL(function, cost, bound)                                                             \
-    { cost, bound, .general = (function) }
-#define REDUCES(cost, bound)                                                                       \
-    { cost, bound, .general = NULL }
+// clang-format off
+#define UNARY(function, cost, bound)          {cost, {bound}, .unary = (function)}
+#define BINARY(function, cost, bound)         {cost, {bound}, .binary = (function)}
+#define COMPLEX_UNARY(function, cost, bound)  {cost, {bound}, .complex_unary = (function)}
+#define COMPLEX_BINARY(function, cost, bound) {cost, {bound}, .complex_binary = (function)}
+#define GENERAL(function, cost, bound)        {cost, {bound}, .general = (function)}
+#define REDUCES(cost, bound)                  {cost, {bound}, .general = NULL}
+// clang-format on
 
 const Operator operator_table[LW_OP_COUNT] = {
 #define OPERATOR(NAME, op_name, op_arity, op_types, op_summary, ...)                               \

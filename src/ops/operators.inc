@@ -33,7 +33,7 @@ OPERATOR(FMOD, "fmod", 2, REALS, "the remainder of x / y, with the sign of x", .
          .real = BINARY(lower_fmod, 18, EXACT))
 OPERATOR(POW, "pow", 2, ALL, "x to the power y", .aliases = {"power"}, .typing = AS_NUMBER,
          .integer = GENERAL(lower_integer_pow, 12, EXACT),
-         .real = BINARY(NULL, 50, ELEMENTARY),
+         .real = BINARY(lower_pow, 70, ELEMENTARY),
          .complex = COMPLEX_BINARY(NULL, 200, LOOSE))
 OPERATOR(NEGATIVE, "negative", 1, NUMBERS, "-x", .on_bits = true,
          .integer = UNARY(ir_negate, 1, EXACT),
@@ -97,32 +97,32 @@ OPERATOR(CBRT, "cbrt", 1, REALS, "the cube root of x", .typing = AS_FLOAT,
 OPERATOR(HYPOT, "hypot", 2, REALS, "sqrt(x * x + y * y)", .typing = AS_FLOAT, .commutes = ALL,
          .real = BINARY(NULL, 20, ELEMENTARY))
 OPERATOR(EXP, "exp", 1, ALL, "e to the power x", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 14, ELEMENTARY),
+         .real = UNARY(lower_exp, 17, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 50, LOOSE))
 OPERATOR(EXP2, "exp2", 1, ALL, "2 to the power x", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 14, ELEMENTARY),
+         .real = UNARY(lower_exp2, 16, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 56, LOOSE))
 OPERATOR(EXPM1, "expm1", 1, ALL, "exp(x) - 1", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 20, ELEMENTARY),
+         .real = UNARY(lower_expm1, 22, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 90, LOOSE))
 OPERATOR(LOG, "log", 1, ALL, "the natural logarithm of x", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 18, ELEMENTARY),
+         .real = UNARY(lower_log, 20, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 80, LOOSE))
 OPERATOR(LOG2, "log2", 1, ALL, "the logarithm of x to base 2", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 18, ELEMENTARY),
+         .real = UNARY(lower_log2, 20, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 82, LOOSE))
 OPERATOR(LOG10, "log10", 1, ALL, "the logarithm of x to base 10", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 20, ELEMENTARY),
+         .real = UNARY(lower_log10, 22, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 82, LOOSE))
 OPERATOR(LOG1P, "log1p", 1, ALL, "log(1 + x)", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 24, ELEMENTARY),
+         .real = UNARY(lower_log1p, 28, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 90, LOOSE))
 OPERATOR(LOGADDEXP, "logaddexp", 2, REALS, "log(exp(x) + exp(y))", .typing = AS_FLOAT,
          .commutes = ALL,
-         .real = BINARY(NULL, 40, LOOSE))
+         .real = BINARY(lower_logaddexp, 46, LOOSE))
 OPERATOR(XLOGY, "xlogy", 2, REALS, "x * log(y), and 0 where x is 0 and y is not NaN",
          .typing = AS_FLOAT,
-         .real = BINARY(NULL, 22, LOOSE))
+         .real = BINARY(lower_xlogy, 25, LOOSE))
 OPERATOR(ERF, "erf", 1, FLOATS, "the error function of x",
          .real = UNARY(NULL, 20, LOOSE))
 OPERATOR(ERFC, "erfc", 1, FLOATS, "1 - erf(x)",
@@ -153,25 +153,25 @@ OPERATOR(ATAN2, "atan2", 2, REALS, "the angle of the point with abscissa y and o
          .aliases = {"arctan2"}, .typing = AS_FLOAT,
          .real = BINARY(NULL, 32, ELEMENTARY))
 OPERATOR(SINH, "sinh", 1, ALL, "the hyperbolic sine of x", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 30, ELEMENTARY),
+         .real = UNARY(lower_sinh, 32, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 70, LOOSE))
 OPERATOR(COSH, "cosh", 1, ALL, "the hyperbolic cosine of x", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 24, ELEMENTARY),
+         .real = UNARY(lower_cosh, 24, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 70, LOOSE))
 OPERATOR(TANH, "tanh", 1, ALL, "the hyperbolic tangent of x", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 20, ELEMENTARY),
+         .real = UNARY(lower_tanh, 22, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 80, LOOSE))
 OPERATOR(ASINH, "asinh", 1, ALL, "the inverse hyperbolic sine of x", .aliases = {"arcsinh"},
          .typing = AS_FLOAT,
-         .real = UNARY(NULL, 42, ELEMENTARY),
+         .real = UNARY(lower_asinh, 50, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 150, LOOSE))
 OPERATOR(ACOSH, "acosh", 1, ALL, "the inverse hyperbolic cosine of x", .aliases = {"arccosh"},
          .typing = AS_FLOAT,
-         .real = UNARY(NULL, 38, ELEMENTARY),
+         .real = UNARY(lower_acosh, 48, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 150, LOOSE))
 OPERATOR(ATANH, "atanh", 1, ALL, "the inverse hyperbolic tangent of x", .aliases = {"arctanh"},
          .typing = AS_FLOAT,
-         .real = UNARY(NULL, 34, ELEMENTARY),
+         .real = UNARY(lower_atanh, 38, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 90, LOOSE))
 
 /* ---- Activations ---- */
@@ -181,13 +181,13 @@ OPERATOR(RELU, "relu", 1, FLOATS, "maximum(x, 0)",
 OPERATOR(PRELU, "prelu", 2, FLOATS, "x where x > 0, else y * x",
          .real = BINARY(lower_prelu, 3, ROUNDED))
 OPERATOR(SIGMOID, "sigmoid", 1, FLOATS, "1 / (1 + exp(-x))", .aliases = {"expit"},
-         .real = UNARY(NULL, 22, TIGHT))
+         .real = UNARY(lower_sigmoid, 26, TIGHT))
 OPERATOR(SWISH, "swish", 1, FLOATS, "x * sigmoid(x)", .aliases = {"silu"},
-         .real = UNARY(NULL, 24, LOOSE))
+         .real = UNARY(lower_swish, 24, LOOSE))
 OPERATOR(MISH, "mish", 1, FLOATS, "x * tanh(softplus(x))",
-         .real = UNARY(NULL, 28, LOOSE))
+         .real = UNARY(lower_mish, 28, LOOSE))
 OPERATOR(SOFTPLUS, "softplus", 1, FLOATS, "log(1 + exp(x))",
-         .real = UNARY(NULL, 34, LOOSE))
+         .real = UNARY(lower_softplus, 34, LOOSE))
 OPERATOR(SOFTSIGN, "softsign", 1, FLOATS, "x / (1 + abs(x))",
          .real = UNARY(lower_softsign, 10, LOOSE))
 OPERATOR(GELU, "gelu", 1, FLOATS, "x * erfc(-x / sqrt(2)) / 2",

@@ -5,6 +5,7 @@
 #include "ops/arithmetic.h"
 #include "ops/bits.h"
 #include "ops/division.h"
+#include "ops/exp_log.h"
 #include "ops/order.h"
 
 enum {

@@ -1,0 +1,27 @@
+/* Generated from tools/sollya/hyperbolic.sollya by generate.sh. */
+
+/* log(2) / 2. */
+static const Numbers half_ln_2 = {
+    .f32 = {1, (const double[]){0x1.62e43p-2}},
+    .f64 = {1, (const double[]){0x1.62e42fefa39efp-2}},
+};
+
+/* 2 / log(2). */
+static const Numbers half_ln_2_inverse = {
+    .f32 = {1, (const double[]){0x1.715476p1}},
+    .f64 = {1, (const double[]){0x1.71547652b82fep1}},
+};
+
+/* sinh(a) = a + a^3 P(a^2), for a <= 1. With 24 bits, the relative error is 2^-25.3. With 53 bits,
+ * the relative error is 2^-61.5. */
+static const Numbers sinh_series = {
+    .f32 = {3, (const double[]){0x1.555598p-3, 0x1.10f768p-7, 0x1.ab3fdp-13}},
+    .f64 = {7, (const double[]){0x1.5555555555556p-3, 0x1.111111111104p-7, 0x1.a01a01a0318d8p-13,
+                                0x1.71de3a40565e2p-19, 0x1.ae646b4d5f194p-26, 0x1.6118df7177367p-33,
+                                0x1.b52ebddfb4fbp-41}},
+};
+
+/* tanh(r) = r + r^3 P(r^2), for |r| <= log(2) / 4. With 24 bits, the relative error is 2^-32.4. */
+static const Numbers tanh_series = {
+    .f32 = {3, (const double[]){-0x1.55554ep-2, 0x1.1105a4p-3, -0x1.afe2d6p-5}},
+};

@@ -1,0 +1,79 @@
+/* The logistic function and its kin. For a very negative x their results are subnormal or nearly
+ * so, while e^-x overflows. So the exponential is scaled, and the scale comes off in the last
+ * step. */
+#include <math.h>
+
+#include "ops/exp_log.h"
+
+#include "ops/coefficients/logistic.inc"
+
+enum { SHIFT = 64 };
+static const double scale = 0x1p64;
+/* Above this, e^-x is lost beside 1. */
+static double saturation(IrValue x) {
+    return is_f64(x) ? 38 : 18;
+}
+
+/* At the lower end, even x e^x rounds to zero. */
+static IrValue clamped(IrValue x) {
+    return at_most(at_least(x, is_f64(x) ? -752 : -110), saturation(x));
+}
+
+/* The denominator rounds only once at its full size, as the smaller of 1 and the step is added to
+ * the excess first.
+ * Worst error: 1.96 at -0x1.7527a6p-10 in float32, 2.00 at -0x1.aa3fa1f0aa68ap-13 in float64. */
+IrValue lower_sigmoid(IrValue x) {
+    ExpParts e = exp_parts_precise((Pair){ir_negate(clamped(x)), NULL}, -SHIFT);
+    IrValue one = ir_like(x, 1 / scale);
+    IrValue rest = ir_mad(e.step, e.excess, ir_min(e.step, one));
+    return ir_div(one, ir_add(ir_max(e.step, one), rest));
+}
+
+/* numerator / denominator / scale, or x itself where the factor beside x has reached 1. */
+static IrValue gated(IrValue x, IrValue numerator, IrValue denominator) {
+    IrValue quotient = times(ir_div(numerator, denominator), 1 / scale);
+    return ir_select(is_below(x, saturation(x)), quotient, x);
+}
+
+/* Worst error: 2.23 at -0x1.0c543ep+4 in float32, 1.99 at -0x1.f99198e44b35p+0 in float64. */
+IrValue lower_swish(IrValue x) {
+    IrValue e = exp_rounded(exp_parts(ir_negate(clamped(x)), -SHIFT));
+    return gated(x, clamped(x), plus(e, 1 / scale));
+}
+
+/* tanh(log(1 + e^x)) = n / (n + 1), where n = e^x + e^(2x) / 2.
+ * Worst error: 3.01 at -0x1.0dab86p+2 in float32, 2.61 at -0x1.2479cd8f5159bp+4 in float64. */
+IrValue lower_mish(IrValue x) {
+    ExpParts e = exp_parts(clamped(x), SHIFT);
+    IrValue half_square = ir_mul(times(exp_rounded(e), 0.5 / scale), exp_rounded(e));
+    IrValue n = ir_add(e.step, ir_mad(e.step, e.excess, half_square));
+    return gated(x, ir_mul(clamped(x), n), times_plus(n, 1 / scale, ir_like(x, 1)));
+}
+
+/* For e in [0, 1], log(1 + e) = 2 atanh(s), where s = e / (2 + e). The leading term is taken as
+ * e - s e, so that the error of s hardly shows. */
+static IrValue log1p_of_fraction(IrValue e) {
+    IrValue s = ir_div(e, plus(e, 2));
+    IrValue square = ir_mul(s, s);
+    return mad_negated(s, mad_negated(square, polynomial(square, &atanh_series), e), e);
+}
+
+/* max(x, 0) + log(1 + e^-|x|)
+ * Worst error: 2.00 at -0x1.da2812p-2 in float32, 1.64 at 0x1.9f7fb3116e42p-7 in float64. */
+IrValue lower_softplus(IrValue x) {
+    return ir_add(at_least(x, 0), log1p_of_fraction(exp_of_negative(ir_or(x, ir_like(x, -0.0)))));
+}
+
+/* The same around the larger argument. The gap is a pair, for when that argument is too small to
+ * hide the gap's rounding. Equal arguments have no gap even if they are infinite.
+ * Worst error: 2.31 at (-0x1.81349ap-3, -0x1.9be396p-1) in float32,
+ * 2.23 at (-0x1.6cf8db6f1e7bep-1, -0x1.f29c25d84f59p-3) in float64. */
+IrValue lower_logaddexp(IrValue x, IrValue y) {
+    /* In these orders, a NaN on either side reaches the gap. */
+    IrValue larger = ir_max(y, x);
+    IrValue smaller = ir_min(x, y);
+    IrValue gap = ir_sub(smaller, larger);
+    IrValue lost = ir_sub(ir_sub(smaller, gap), larger);
+    IrValue e = ir_select(ir_equal(x, y), ir_like(x, 1), exp_of_pair((Pair){gap, lost}));
+    return ir_add(larger, log1p_of_fraction(e));
+}

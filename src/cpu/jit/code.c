@@ -1,0 +1,133 @@
+/* Streams of bytes, labels, the constant pool, and the pages that they end up in. */
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "cpu/jit/jit.h"
+
+static uint8_t *room_in(Jit *jit, Bytes *stream) {
+    if (stream->size + MAX_VECTOR_BYTES > stream->capacity) {
+        stream->capacity = 2 * stream->capacity + 512;
+        uint8_t *larger = arena_alloc(jit->arena, stream->capacity);
+        stream->bytes = stream->size ? memcpy(larger, stream->bytes, stream->size) : larger;
+    }
+    return stream->bytes + stream->size;
+}
+
+uint8_t *jit_room(Jit *jit) {
+    return room_in(jit, &jit->streams[jit->stream]);
+}
+
+static Mark mark_here(const Jit *jit, Label label) {
+    return (Mark){jit->stream, label, jit->streams[jit->stream].size};
+}
+
+Label jit_label(Jit *jit) {
+    Mark start_of_pool = {.stream = STREAM_POOL};
+    if (jit->label_count == POOL_LABEL)
+        ARENA_PUSH(jit->arena, jit->labels, jit->label_count, start_of_pool);
+    return ARENA_PUSH(jit->arena, jit->labels, jit->label_count, start_of_pool);
+}
+
+void jit_place(Jit *jit, Label label) {
+    jit->labels[label] = mark_here(jit, label);
+}
+
+void jit_refer(Jit *jit, Label label) {
+    ARENA_PUSH(jit->arena, jit->references, jit->reference_count, mark_here(jit, label));
+}
+
+static size_t add_pool_vector(Jit *jit) {
+    Bytes *pool = &jit->streams[STREAM_POOL];
+    room_in(jit, pool);
+    pool->size += (size_t)jit->target.vector_bytes;
+    return pool->size - (size_t)jit->target.vector_bytes;
+}
+
+int32_t jit_pool_offset(Jit *jit, const Virtual *value, bool whole) {
+    Constant *constant = &jit->constants[value->offset];
+    Bytes *pool = &jit->streams[STREAM_POOL];
+    size_t vector_bytes = (size_t)jit->target.vector_bytes;
+    size_t word = sizeof constant->pattern;
+    if (whole && constant->vector_at == NOWHERE) {
+        constant->pattern_at = constant->vector_at = (int32_t)add_pool_vector(jit);
+        for (size_t i = 0; i < vector_bytes; i += word)
+            memcpy(pool->bytes + constant->vector_at + i,
+                   constant->lanes ? (const char *)constant->lanes + i
+                                   : (const char *)&constant->pattern,
+                   word);
+    }
+    if (constant->pattern_at == NOWHERE) {
+        if (jit->pattern_room % vector_bytes == 0)
+            jit->pattern_room = add_pool_vector(jit);
+        constant->pattern_at = (int32_t)jit->pattern_room;
+        memcpy(pool->bytes + jit->pattern_room, &constant->pattern, word);
+        jit->pattern_room += word;
+    }
+    return constant->pattern_at;
+}
+
+int32_t jit_frame_room(Jit *jit, int bytes) {
+    int32_t offset = (int32_t)round_up(jit->frame_size, bytes);
+    jit->frame_size = offset + bytes;
+    return offset;
+}
+
+static _Noreturn void raise_no_pages(size_t size) {
+    raise_error(LW_ERROR_MEMORY, "out of memory: could not map %zu bytes for a kernel's code",
+                size);
+}
+
+/* Nothing raises between mapping the pages and handing them over, so none can leak. */
+bool jit_link(Jit *jit, CpuKernel *kernel) {
+    size_t starts[STREAM_COUNT];
+    size_t size = 0;
+    for (int i = 0; i < STREAM_COUNT; i++) {
+        starts[i] = i == STREAM_POOL ? (size_t)round_up((int64_t)size, MAX_VECTOR_BYTES) : size;
+        size = starts[i] + jit->streams[i].size;
+    }
+    if (size > INT32_MAX)
+        raise_no_pages(size);
+    size = (size_t)round_up((int64_t)size, sysconf(_SC_PAGESIZE));
+    uint8_t *pages =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (pages == MAP_FAILED)
+        raise_no_pages(size);
+
+    for (int i = 0; i < STREAM_COUNT; i++) {
+        if (jit->streams[i].size)
+            memcpy(pages + starts[i], jit->streams[i].bytes, jit->streams[i].size);
+    }
+    for (int i = 0; i < jit->reference_count; i++) {
+        const Mark *reference = &jit->references[i];
+        const Mark *label = &jit->labels[reference->label];
+        uint8_t *from = pages + starts[reference->stream] + reference->offset;
+        jit->target.patch(from, pages + starts[label->stream] + label->offset - from);
+    }
+
+    if (mprotect(pages, size, PROT_READ | PROT_EXEC) != 0) {
+        bool refused = errno != ENOMEM;
+        munmap(pages, size);
+        if (refused)
+            return false;
+        raise_no_pages(size);
+    }
+    __builtin___clear_cache((char *)pages, (char *)pages + size);
+    *kernel = (CpuKernel){.scratch_size =
+                              jit->frame_size > STACK_FRAME_LIMIT ? (size_t)jit->frame_size : 0,
+                          .isa = jit->isa,
+                          .step = jit->step,
+                          .program = pages,
+                          .code_size = starts[STREAM_COLD] + jit->streams[STREAM_COLD].size,
+                          .mapped_size = size};
+    /* ISO C has no cast from data to code. */
+    memcpy((void *)&kernel->run, (const void *)&pages, sizeof kernel->run);
+    return true;
+}
+
+void jit_release(CpuKernel *kernel) {
+    if (kernel->mapped_size)
+        munmap((void *)kernel->program, kernel->mapped_size);
+    kernel->mapped_size = 0;
+}

@@ -1,0 +1,135 @@
+/* Counts the uses of each node, and chooses how many lanes a step takes. */
+#include "cpu/jit/jit.h"
+
+/* The lane section's usual path: all but the regions whose guard varies from lane to lane. */
+typedef struct UsualPath {
+    IrValue *nodes;
+    int count;
+} UsualPath;
+
+static void count_uses(Jit *jit) {
+    for (int i = 0; i < ir_node_count(jit->ir); i++) {
+        IrValue node = jit->ir->nodes[i];
+        if (node->primitive == IR_STORE)
+            jit->stored[node->port] = true;
+        for (int k = 0; k < 3 && node->arguments[k]; k++) {
+            NodeState *argument = &jit->nodes[node->arguments[k]->index];
+            argument->uses++;
+            argument->exported |= node->arguments[k]->section != node->section;
+        }
+    }
+}
+
+/* A use in a rare region keeps a value alive up to the region. */
+static UsualPath find_usual_path(Jit *jit) {
+    const IrKernel *ir = jit->ir;
+    UsualPath path = {ARENA_NEW(jit->arena, IrValue, ir->start[IR_FOLD] - ir->start[IR_PER_LANE]),
+                      0};
+    int rare_depth = 0;
+    int first_own_select = 0;
+    for (int i = ir->start[IR_PER_LANE]; i < ir->start[IR_FOLD]; i++) {
+        IrValue node = ir->nodes[i];
+        if (!rare_depth)
+            path.nodes[path.count++] = node;
+        for (int k = 0; k < 3 && node->arguments[k]; k++) {
+            NodeState *argument = &jit->nodes[node->arguments[k]->index];
+            argument->last_use = path.count;
+            if (!argument->first_use)
+                argument->first_use = path.count;
+        }
+        if (node->primitive == IR_COLD_BEGIN) {
+            rare_depth += rare_depth || node->arguments[0]->section == IR_PER_LANE;
+        } else if (node->primitive == IR_COLD_END && rare_depth && --rare_depth == 0) {
+            for (int select = first_own_select; select < i; select++)
+                path.nodes[path.count++] = ir->nodes[select];
+        }
+        if (node->primitive != IR_SELECT_COLD)
+            first_own_select = i + 1;
+    }
+    return path;
+}
+
+/* The most registers that the path's values need at once. Loads wait until their first use. */
+static void measure_pressure(Jit *jit, UsualPath path, int step) {
+    int(*changes)[BANK_COUNT] = arena_alloc(jit->arena, (size_t)(path.count + 1) * sizeof *changes);
+    for (int i = 0; i < path.count; i++) {
+        IrValue node = path.nodes[i];
+        const NodeState *state = &jit->nodes[node->index];
+        if (!state->last_use || node->primitive == IR_CARRY)
+            continue;
+        int pieces = jit_piece_count(jit, node->type, step);
+        bool waits = node->primitive == IR_LOAD && jit->ir->ports[node->port].parts == 1;
+        changes[waits ? state->first_use : i + 1][jit_bank(jit, node->type)] += pieces;
+        changes[state->last_use][jit_bank(jit, node->type)] -= pieces;
+    }
+    for (int bank = 0; bank < BANK_COUNT; bank++) {
+        int live = jit->pressure[bank] = 0;
+        for (int i = 0; i <= path.count; i++) {
+            live += changes[i][bank];
+            jit->pressure[bank] = MAX(jit->pressure[bank], live);
+        }
+    }
+}
+
+/* One register of the widest type, but whole registers of each carry so that they can rotate. */
+static int choose_partial_step(const Jit *jit, int widest, int narrowest_carry) {
+    if (!narrowest_carry)
+        return jit->target.vector_bytes / widest;
+    return MIN(jit->target.vector_bytes / narrowest_carry, jit->ir->carry_lanes);
+}
+
+/* A long chain is bound by latency until several vectors go through it together, which is worth
+ * some spills. A short one only has its loop overhead to share. */
+static void choose_step(Jit *jit, UsualPath path, int widest) {
+    enum { INTERLEAVE = 4, SHORT_BODY = 12, HUGE_BODY = 2000 };
+    int registers = __builtin_popcountll(jit->target.registers[BANK_VECTOR]);
+    int carry_lanes = jit->ir->carry_lanes;
+    int step = INTERLEAVE * jit->target.vector_bytes / widest;
+    if (carry_lanes && (step > carry_lanes || path.count <= SHORT_BODY))
+        step = carry_lanes;
+    if (ir_node_count(jit->ir) > HUGE_BODY)
+        step = jit->partial_step;
+    step = MIN(MAX(step, jit->partial_step), IR_MAX_CARRY_LANES);
+    for (;; step /= 2) {
+        measure_pressure(jit, path, step);
+        if (step == jit->partial_step || jit->pressure[BANK_VECTOR] <= registers * 3 / 2)
+            break;
+    }
+    jit->step = step;
+}
+
+static void make_room_for_pieces(Jit *jit) {
+    const IrKernel *ir = jit->ir;
+    Reg *room = NULL;
+    for (int pass = 0; pass < 2; pass++) {
+        size_t total = 0;
+        for (int i = 0; i < ir_node_count(ir); i++) {
+            IrValue node = ir->nodes[i];
+            int lanes = node->section == IR_PER_LANE ? jit->step : node->fold_lanes;
+            jit->nodes[i].pieces = room ? room + total : NULL;
+            total += (size_t)jit_piece_count(jit, node->type, lanes);
+        }
+        if (!room)
+            room = ARENA_NEW(jit->arena, Reg, total + 1);
+    }
+}
+
+void jit_survey(Jit *jit) {
+    jit->nodes = ARENA_NEW(jit->arena, NodeState, ir_node_count(jit->ir));
+    jit->stored = ARENA_NEW(jit->arena, bool, jit->ir->port_count);
+    count_uses(jit);
+    UsualPath path = find_usual_path(jit);
+
+    int widest = 1;
+    int narrowest_carry = 0;
+    for (int i = 0; i < path.count; i++) {
+        int size = ir_size(path.nodes[i]->type);
+        widest = MAX(widest, size);
+        if (path.nodes[i]->primitive == IR_CARRY)
+            narrowest_carry = narrowest_carry ? MIN(narrowest_carry, size) : size;
+    }
+    jit->hot_cost = path.count;
+    jit->partial_step = choose_partial_step(jit, widest, narrowest_carry);
+    choose_step(jit, path, widest);
+    make_room_for_pieces(jit);
+}

@@ -1,0 +1,1 @@
+"""Times Lanewise beside its peers. Run `python -m bench --help` from the repository's root."""

@@ -1,0 +1,12 @@
+"""One module for each library that is timed. A worker process imports only its own."""
+
+# Name: module and class.
+RIVALS = {
+    "numpy": "with_numpy.NumPy",
+    "numexpr": "with_numexpr.NumExpr",
+    "torch": "with_torch.Eager",
+    "compile": "with_torch.Compiled",
+    "jax": "with_jax.Jax",
+}
+OURS = {"lanewise": "with_lanewise.FromPython", "lanewise-c": "with_c.FromC"}
+PEERS = {**RIVALS, **OURS, "copy": "with_c.StreamingCopy"}

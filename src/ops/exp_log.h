@@ -56,6 +56,8 @@ IrValue exp_of_pair(Pair x);
 /* e^x where x <= 0 or is NaN. */
 IrValue exp_of_negative(IrValue x);
 
+/* log(1 + x) where 0 <= x <= 1 or x is NaN. */
+IrValue log1p_of_fraction(IrValue x);
 /* log(high + low), where `high` is positive and normal, and `low` is within a few of its last
  * places. A NaN low part gives NaN. The top exponent field counts as one more binade. */
 IrValue log_of_pair(Pair x);

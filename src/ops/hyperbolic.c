@@ -31,77 +31,64 @@ IrValue lower_cosh(IrValue x) {
 }
 
 /* With a = n log(2) / 2 + r, the addition formula gives (p + q t) / (q + p t), where p and q are
- * 2^n - 1 and 2^n + 1, and t = tanh(r). The numerator never exceeds the denominator. */
-static IrValue tanh_by_addition(IrValue a) {
+ * 2^n - 1 and 2^n + 1, and t = tanh(r). Where they are rounded, p and q still differ by 2, so the
+ * numerator never exceeds the denominator. The tighter bound of float64 takes the low part of
+ * log(2), and a Newton step that removes the rounding of numerator and denominator.
+ * Worst error: 2.46 at 0x1.20615p+2 in float32, 1.30 at 0x1.75b79bd4a49aep-3 in float64. */
+IrValue lower_tanh(IrValue x) {
+    IrValue a = at_most(ir_abs(x), is_f64(x) ? 20 : 10);
     Rounded n = round_product(a, number(a, &half_ln_2_inverse, 0), 0, exponent_bias(a));
     IrValue r = fma_negated(n.value, number(a, &half_ln_2, 0), a);
     IrValue square = ir_mul(r, r);
-    IrValue t = ir_mad(ir_mul(square, polynomial(square, &tanh_series)), r, r);
+    IrValue cube = ir_mul(square, r);
+    IrValue series = polynomial(square, &tanh_series);
     IrValue power = ir_as_float(bits_left(n.bits, mantissa_bits(a)));
-    IrValue p = plus(power, -1);
     IrValue q = plus(power, 1);
-    return ir_div(ir_mad(q, t, p), ir_mad(p, t, q));
+    if (!is_f64(x)) {
+        IrValue p = plus(power, -1);
+        IrValue t = ir_mad(cube, series, r);
+        return with_sign_of(ir_div(ir_mad(q, t, p), ir_mad(p, t, q)), x);
+    }
+    IrValue p = plus(q, -2);
+    IrValue t = ir_add(r, mad_negated(n.value, number(a, &half_ln_2, 1), ir_mul(cube, series)));
+    IrValue inverse = ir_div(ir_like(a, 1), ir_mad(p, t, q));
+    IrValue y = ir_mul(ir_mad(q, t, p), inverse);
+    IrValue residual = mad_negated(ir_mul(t, y), p, ir_fma(t, q, fma_negated(y, q, p)));
+    return with_sign_of(ir_mad(residual, inverse, y), x);
 }
 
-/* y = m / (2 - m), where m = 1 - e^(-2a) is a pair, and then one Newton step. That needs no second
- * division, since 1 / (2 - m) = (1 + y) / 2. */
-static IrValue tanh_by_newton(IrValue a) {
-    IrValue one = ir_like(a, 1);
-    ExpParts e = exp_parts_precise((Pair){times(a, -2), NULL}, 0);
-    IrValue complement = ir_sub(one, e.step);
-    IrValue m = fma_negated(e.step, e.excess, complement);
-    IrValue m_low = ir_add(fma_negated(e.step, e.excess, ir_sub(complement, m)),
-                           ir_sub(ir_sub(one, complement), e.step));
-    IrValue y = ir_div(m, ir_sub(ir_like(a, 2), m));
-    IrValue residual = ir_mad(m_low, plus(y, 1), ir_fma(y, m, times_plus(y, -2, m)));
-    return ir_mad(residual, times_plus(y, 0.5, ir_like(a, 0.5)), y);
+/* log(a + root), where the root is that of a^2 + 1 or a^2 - 1, and its square falls short of that
+ * by `residual`. The root's error is residual / (2 root), for which a rough reciprocal will do:
+ * negating the bits gives one that is within an eighth, and exact at 1. */
+static IrValue log_of_root_sum(IrValue a, Pair sum, IrValue root, IrValue residual) {
+    IrValue bits_of_half = ir_add(ir_as_integer(ir_like(a, 0.5)), ir_as_integer(ir_like(a, 1)));
+    IrValue half_inverse = ir_as_float(ir_sub(bits_of_half, ir_as_integer(root)));
+    IrValue parts[] = {sum.high, ir_mad(residual, half_inverse, sum.low)};
+    /* Where a^2 may overflow, the sum is 2a. Doubling in the exponent field keeps it in range. */
+    IrValue huge[] = {add_to_exponent(a, ir_like(ir_as_integer(a), 1)), ir_like(a, 0)};
+    ir_select_cold_all(is_above(a, 0x1p60), huge, parts, 2);
+    return ir_select(is_below(a, INFINITY), log_of_pair((Pair){parts[0], parts[1]}), a);
 }
 
-/* Worst error: 2.46 at 0x1.20615p+2 in float32, 1.01 at 0x1.a650f0d48785cp-7 in float64. */
-IrValue lower_tanh(IrValue x) {
-    IrValue a = at_most(ir_abs(x), is_f64(x) ? 20 : 10);
-    return with_sign_of(is_f64(x) ? tanh_by_newton(a) : tanh_by_addition(a), x);
-}
-
-/* From here up, a^2 + 1 and a^2 - 1 are as good as a^2, which may overflow. */
-static const double huge = 0x1p28;
-
-/* log(a + sqrt(a^2 + addend)), given the sum for min(a, huge). Doubling by the exponent field
- * cannot overflow. */
-static IrValue log_of_root_sum(IrValue a, Pair sum) {
-    IrValue doubled = add_to_exponent(a, ir_like(ir_as_integer(a), 1));
-    IrValue logarithm =
-        log_of_pair((Pair){ir_select(is_above(a, huge), doubled, sum.high), sum.low});
-    return ir_select(is_below(a, INFINITY), logarithm, a);
-}
-
-/* Adds the error of the root, which is residual / (2 root). */
-static Pair with_root_error(Pair sum, IrValue root, IrValue residual) {
-    return (Pair){sum.high, times_plus(ir_div(residual, root), 0.5, sum.low)};
-}
-
-/* Worst error: 1.23 at 0x1.da49c4p-3 in float32, 1.03 at -0x1.f9570a99d1868p-6 in float64. */
+/* Worst error: 1.28 at 0x1.cf4b8cp-3 in float32, 1.04 at 0x1.f980e064ecaap-3 in float64. */
 IrValue lower_asinh(IrValue x) {
-    IrValue a = at_most(ir_abs(x), huge);
+    IrValue a = ir_abs(x);
     IrValue root = ir_sqrt(ir_mad(a, a, ir_like(a, 1)));
     IrValue residual = ir_fma(a, a, fma_negated(root, root, ir_like(a, 1)));
-    Pair sum = with_root_error(exact_ordered_sum(root, a), root, residual);
-    return with_sign_of(log_of_root_sum(ir_abs(x), sum), x);
+    return with_sign_of(log_of_root_sum(a, exact_ordered_sum(root, a), root, residual), x);
 }
 
 /* Below 1 the root is NaN, which the low part passes on.
- * Worst error: 1.29 at 0x1.1e644p+0 in float32, 1.15 at 0x1.001fee169f667p+0 in float64. */
+ * Worst error: 1.29 at 0x1.1e644p+0 in float32, 0.99 at 0x1.10cf7dda47fa1p+0 in float64. */
 IrValue lower_acosh(IrValue x) {
-    IrValue a = at_most(at_least(x, 0), huge);
+    IrValue a = at_least(x, 0);
     IrValue square = ir_fma(a, a, ir_like(a, -1));
     IrValue root = ir_sqrt(square);
-    IrValue residual = fma_negated(root, root, square);
-    Pair sum = with_root_error(exact_ordered_sum(a, root), at_least(root, 0x1p-60), residual);
-    return log_of_root_sum(x, sum);
+    return log_of_root_sum(a, exact_ordered_sum(a, root), root, fma_negated(root, root, square));
 }
 
 /* Half the logarithm of (1 + a) / (1 - a), as a pair whose low part comes from the remainder.
- * Worst error: 1.38 at 0x1.c9fa84p-4 in float32, 1.20 at -0x1.fcbd3ed793d9p-7 in float64. */
+ * Worst error: 1.34 at -0x1.5fe982p-3 in float32, 1.04 at -0x1.f546113127da8p-4 in float64. */
 IrValue lower_atanh(IrValue x) {
     IrValue a = ir_abs(x);
     IrValue one = ir_like(a, 1);

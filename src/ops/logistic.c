@@ -5,8 +5,6 @@
 
 #include "ops/exp_log.h"
 
-#include "ops/coefficients/logistic.inc"
-
 enum { SHIFT = 64 };
 static const double scale = 0x1p64;
 /* Above this, e^-x is lost beside 1. */
@@ -48,14 +46,6 @@ IrValue lower_mish(IrValue x) {
     IrValue half_square = ir_mul(times(exp_rounded(e), 0.5 / scale), exp_rounded(e));
     IrValue n = ir_add(e.step, ir_mad(e.step, e.excess, half_square));
     return gated(x, ir_mul(clamped(x), n), times_plus(n, 1 / scale, ir_like(x, 1)));
-}
-
-/* For e in [0, 1], log(1 + e) = 2 atanh(s), where s = e / (2 + e). The leading term is taken as
- * e - s e, so that the error of s hardly shows. */
-static IrValue log1p_of_fraction(IrValue e) {
-    IrValue s = ir_div(e, plus(e, 2));
-    IrValue square = ir_mul(s, s);
-    return mad_negated(s, mad_negated(square, polynomial(square, &atanh_series), e), e);
 }
 
 /* max(x, 0) + log(1 + e^-|x|)

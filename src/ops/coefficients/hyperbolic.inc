@@ -2,8 +2,8 @@
 
 /* log(2) / 2. */
 static const Numbers half_ln_2 = {
-    .f32 = {1, (const double[]){0x1.62e43p-2}},
-    .f64 = {1, (const double[]){0x1.62e42fefa39efp-2}},
+    .f32 = {2, (const double[]){0x1.62e43p-2, -0x1.05c61p-30}},
+    .f64 = {2, (const double[]){0x1.62e42fefa39efp-2, 0x1.abc9e3b39803fp-57}},
 };
 
 /* 2 / log(2). */
@@ -21,7 +21,10 @@ static const Numbers sinh_series = {
                                 0x1.b52ebddfb4fbp-41}},
 };
 
-/* tanh(r) = r + r^3 P(r^2), for |r| <= log(2) / 4. With 24 bits, the relative error is 2^-32.4. */
+/* tanh(r) = r + r^3 P(r^2), for |r| <= log(2) / 4. With 24 bits, the absolute error is 2^-27.2.
+ * With 53 bits, the relative error is 2^-57.7. */
 static const Numbers tanh_series = {
-    .f32 = {3, (const double[]){-0x1.55554ep-2, 0x1.1105a4p-3, -0x1.afe2d6p-5}},
+    .f32 = {2, (const double[]){-0x1.554ee4p-2, 0x1.0c321ap-3}},
+    .f64 = {6, (const double[]){-0x1.55555555554bdp-2, 0x1.11111110e0d02p-3, -0x1.ba1ba117414c7p-5,
+                                0x1.664eca1647c8bp-6, -0x1.223c829749271p-7, 0x1.c3866169bb714p-9}},
 };

@@ -1,7 +1,13 @@
 /* Generated from tools/sollya/log.sollya by generate.sh. */
 
-/* Where the mantissas and the tables start. */
-static const Numbers log_lowest_mantissa = {
+/* sqrt(1/2). */
+static const Numbers root_of_half = {
+    .f32 = {1, (const double[]){0x1.6a09e6p-1}},
+    .f64 = {1, (const double[]){0x1.6a09e667f3bcdp-1}},
+};
+
+/* The lowest mantissa of the tables. */
+static const Numbers log_table_start = {
     .f32 = {1, (const double[]){0x1.7p-1}},
     .f64 = {1, (const double[]){0x1.68p-1}},
 };
@@ -58,41 +64,55 @@ static const Numbers rounded_ln_2 = {
 /* log10(2), with a short high part. */
 static const Numbers log10_2 = {
     .f32 = {2, (const double[]){0x1.344p-2, 0x1.3509f8p-18}},
+    .f64 = {2, (const double[]){0x1.34413509f7p-2, 0x1.3fde623e2566bp-43}},
 };
 
-/* 1 / log(2). */
+/* 1 / log(2), and its relative error. */
 static const Numbers log2_e = {
-    .f64 = {2, (const double[]){0x1.71547652b82fep0, 0x1.777d0ffda0d24p-56}},
+    .f64 = {2, (const double[]){0x1.71547652b82fep0, 0x1.0444d0e734faap-56}},
 };
 
-/* 1 / log(10). */
+/* 1 / log(10), and its relative error. */
 static const Numbers log10_e = {
-    .f64 = {2, (const double[]){0x1.bcb7b1526e50ep-2, 0x1.95355baaafad3p-57}},
+    .f64 = {2, (const double[]){0x1.bcb7b1526e50ep-2, 0x1.d2837125211fbp-56}},
 };
 
-/* log(1 + r) = r + r^2 P(r), for all mantissas in float32 and after the table in float64. With 24
- * bits, the relative error is 2^-24.9. With 53 bits, the relative error is 2^-61.1. */
+/* log(1 + r) = r + r^2 P(r), for all mantissas. With 24 bits, the relative error is 2^-24.9. */
 static const Numbers log_series = {
-    .f32 = {8, (const double[]){-0x1.000004p-1, 0x1.5556f6p-2, -0x1.fffb98p-3, 0x1.98c67ep-3,
-                                -0x1.54d94ap-3, 0x1.33b52cp-3, -0x1.19956ep-3, 0x1.3983aep-4}},
-    .f64 = {9,
-            (const double[]){-0x1p-1, 0x1.55555555554cp-2, -0x1.fffffffffdef4p-3,
-                             0x1.9999999c21119p-3, -0x1.5555558383512p-3, 0x1.24922d5a416bp-3,
-                             -0x1.fffd90cbe4b72p-4, 0x1.c81046465e538p-4, -0x1.9ef5fac187ab4p-4}},
+    .f32 = {8, (const double[]){-0x1.fffffap-2, 0x1.5556f2p-2, -0x1.0004bp-2, 0x1.98d336p-3,
+                                -0x1.535a3cp-3, 0x1.317e22p-3, -0x1.251406p-3, 0x1.660ee2p-4}},
 };
 
-/* log2(1 + r) = r P(r), for all mantissas. With 24 bits, the relative error is 2^-24.9. */
+/* 2 atanh(s) = 2 s + s^3 P(s^2), for (1 + s) / (1 - s) up to sqrt(2). With 53 bits, the relative
+ * error is 2^-59.5. */
+static const Numbers atanh_series = {
+    .f64 = {7, (const double[]){0x1.5555555555592p-1, 0x1.999999997ff68p-2, 0x1.24924941dae8ap-2,
+                                0x1.c71c521a6f892p-3, 0x1.74663b910efa9p-3, 0x1.39a20d7dc4d4fp-3,
+                                0x1.2f023f0510134p-3}},
+};
+
+/* The same up to 2. With 24 bits, the relative error is 2^-27.7. With 53 bits, the relative error
+ * is 2^-59.4. */
+static const Numbers wide_atanh_series = {
+    .f32 = {4, (const double[]){0x1.555502p-1, 0x1.99d1cap-2, 0x1.1ec07p-2, 0x1.1ec906p-2}},
+    .f64 = {10, (const double[]){0x1.5555555555535p-1, 0x1.99999999a0725p-2, 0x1.249249208e892p-2,
+                                 0x1.c71c741b15a32p-3, 0x1.745cb438b4b19p-3, 0x1.3b1dd62630701p-3,
+                                 0x1.1068112711b1bp-3, 0x1.efd33f51f835bp-4, 0x1.55c870e04365cp-4,
+                                 0x1.5c62242f698e6p-3}},
+};
+
+/* log2(1 + r) = r P(r), for all mantissas. With 24 bits, the relative error is 2^-25. */
 static const Numbers log2_series = {
-    .f32 = {9, (const double[]){0x1.715476p0, -0x1.71548p-1, 0x1.ec736ep-2, -0x1.714fbcp-2,
-                                0x1.26d2fp-2, -0x1.ebe58ap-3, 0x1.bcc1a6p-3, -0x1.95bd3ep-3,
-                                0x1.bfaad8p-4}},
+    .f32 = {9, (const double[]){0x1.715476p0, -0x1.71547p-1, 0x1.ec736ep-2, -0x1.715c5p-2,
+                                0x1.26dcd2p-2, -0x1.e9655ap-3, 0x1.b93f92p-3, -0x1.a812e2p-3,
+                                0x1.027af6p-3}},
 };
 
 /* log10(1 + r) = r P(r), for all mantissas. With 24 bits, the relative error is 2^-24.3. */
 static const Numbers log10_series = {
-    .f32 = {9, (const double[]){0x1.bcb7bp-2, -0x1.bcb7b8p-3, 0x1.287ccep-3, -0x1.bcb5e2p-4,
-                                0x1.62e58cp-4, -0x1.27c1cap-4, 0x1.0c3718p-4, -0x1.ee680cp-5,
-                                0x1.13143ap-5}},
+    .f32 = {9, (const double[]){0x1.bcb7bp-2, -0x1.bcb7aap-3, 0x1.287ccap-3, -0x1.bcc1bep-4,
+                                0x1.62f08p-4, -0x1.268b4cp-4, 0x1.0a6dc2p-4, -0x1.003666p-4,
+                                0x1.35c5d4p-5}},
 };
 
 /* log(1 + r) = r - r^2 / 2 + r^3 P(r), after the table. With 24 bits, the relative error is

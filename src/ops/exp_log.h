@@ -61,7 +61,8 @@ IrValue log1p_of_fraction(IrValue x);
 /* log(high + low), where `high` is positive and normal, and `low` is within a few of its last
  * places. A NaN low part gives NaN. The top exponent field counts as one more binade. */
 IrValue log_of_pair(Pair x);
-/* log(x) for x >= 0, to 9 more bits than its type. For 0, infinity and NaN the low part is open. */
+/* log(x) for x >= 0, to 2^-30 or 2^-63 of its size. For 0, infinity and NaN the low part is open.
+ */
 Pair log_as_pair(IrValue x);
 
 #endif

@@ -133,7 +133,7 @@ Pair log_as_pair(IrValue x) {
     IrValue rest = ir_mad(ir_mul(ir_mul(r, r), r), polynomial(r, &log_cubic_series), base.low);
     IrValue high = ir_add(linear.high, ir_mad(minus_half_r, r, rest));
     IrValue lost = ir_add(ir_fma(minus_half_r, r, ir_sub(linear.high, high)), rest);
-    return (Pair){ir_select(ir_equal(high, high), high, parts.exponent), ir_add(lost, linear.low)};
+    return (Pair){high, ir_add(lost, linear.low)};
 }
 
 /* The logarithm of 1 + x as a pair. It is never above x, and taking the minimum with x also

@@ -116,10 +116,9 @@ static const Numbers log10_series = {
 };
 
 /* log(1 + r) = r - r^2 / 2 + r^3 P(r), after the table. With 24 bits, the relative error is
- * 2^-35.3. With 53 bits, the relative error is 2^-67.1. */
+ * 2^-30.5. With 53 bits, the relative error is 2^-67.1. */
 static const Numbers log_cubic_series = {
-    .f32 = {5, (const double[]){0x1.555556p-2, -0x1.ffff44p-3, 0x1.9993dap-3, -0x1.571c3cp-3,
-                                0x1.2a0f52p-3}},
+    .f32 = {4, (const double[]){0x1.5555p-2, -0x1.fffcc8p-3, 0x1.9b775ep-3, -0x1.59fba2p-3}},
     .f64 = {9, (const double[]){0x1.5555555555556p-2, -0x1.ffffffffffe7p-3, 0x1.9999999994b81p-3,
                                 -0x1.555555583880cp-3, 0x1.2492496d3e6e5p-3, -0x1.ffffc6a3bc6d9p-4,
                                 0x1.c719506d78befp-4, -0x1.9a8479d41db0cp-4, 0x1.7a65459fec792p-4}},

@@ -104,6 +104,10 @@ void *arena_alloc(Arena *arena, size_t size) {
     return memset(take(arena, size), 0, size);
 }
 
+void *arena_reserve(Arena *arena, size_t size) {
+    return take(arena, size);
+}
+
 void *arena_copy(Arena *arena, const void *from, size_t size) {
     return size ? memcpy(take(arena, size), from, size) : take(arena, 0);
 }

@@ -29,6 +29,8 @@ void raise_on_failure(lw_status status);
 
 /* Zeroed and aligned to 16. Raises LW_ERROR_MEMORY, so it runs under arena_try. */
 __attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t size);
+/* The same, but not zeroed. */
+__attribute__((returns_nonnull)) void *arena_reserve(Arena *arena, size_t size);
 __attribute__((returns_nonnull)) void *arena_copy(Arena *arena, const void *from, size_t size);
 /* Returns an array with the same `count` items and room for one more. Items may move. */
 __attribute__((returns_nonnull)) void *arena_grow(Arena *arena, void *items, size_t count,

@@ -212,7 +212,7 @@ static void compare_random_kernels(void **state, int count, int most_operations)
         generate(&generator, 1 + below(&generator, most_operations));
         comparison_compile(&comparison, isa, below(&generator, 3) == 0);
         comparison_run(&comparison, &generator.random, 1 + seed % 200, 1 + below(&generator, 3));
-        comparison_run(&comparison, &generator.random, 1 + below(&generator, seed % 4 ? 600 : 3000),
+        comparison_run(&comparison, &generator.random, 1 + below(&generator, seed % 4 ? 600 : 9000),
                        1 + below(&generator, 2));
         comparison_end(&comparison);
     }

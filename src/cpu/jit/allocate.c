@@ -68,25 +68,21 @@ static void release(Allocator *allocator, Reg dead) {
     value->next_use = value->last_use = 0;
 }
 
-/* How little a value needs its register. One that is in memory already leaves for free. */
-static int64_t remoteness(const Allocator *allocator, const Virtual *value) {
-    int64_t distance =
-        value->next_use ? value->next_use - allocator->place : allocator->block->count;
-    return value->home == HOME_NONE ? distance : 4 * distance;
+/* How little a value needs its register. One that is in memory already leaves for free. With no
+ * next use the distance wraps, to more than any other. */
+static uint64_t remoteness(const Allocator *allocator, const Virtual *value) {
+    uint64_t distance = (uint32_t)(value->next_use - allocator->place);
+    return distance << 2 * (value->home != HOME_NONE);
 }
 
 static int most_remote(const Allocator *allocator, uint64_t candidates) {
-    int best = NOWHERE;
-    int64_t best_remoteness = INT64_MIN;
+    uint64_t best = 0;
     for (; candidates; candidates &= candidates - 1) {
         int physical = lowest(candidates);
-        int64_t own = remoteness(allocator, &allocator->virtuals[allocator->held[physical]]);
-        if (own > best_remoteness) {
-            best = physical;
-            best_remoteness = own;
-        }
+        uint64_t own = remoteness(allocator, &allocator->virtuals[allocator->held[physical]]);
+        best = MAX(best, own << 8 | (unsigned)(physical + 1));
     }
-    return best;
+    return (int)(best & 0xff) - 1;
 }
 
 static uint64_t unlocked(const Allocator *allocator, Bank bank) {
@@ -422,6 +418,7 @@ static void enter_block(Allocator *allocator) {
         allocator->pins |= bit(physical);
         if (value->section <= last_kept) {
             keep(allocator->scope, physical, reg, value);
+            value->next_use = value->last_use ? value->next_use : 0;
             value->last_use = INT32_MAX;
         }
         if (value->last_use && (value->section < section || section == IR_PER_LANE))

@@ -6,19 +6,6 @@
 
 #include "cpu/jit/jit.h"
 
-static uint8_t *room_in(Jit *jit, Bytes *stream) {
-    if (stream->size + MAX_VECTOR_BYTES > stream->capacity) {
-        stream->capacity = 2 * stream->capacity + 512;
-        uint8_t *larger = arena_alloc(jit->arena, stream->capacity);
-        stream->bytes = stream->size ? memcpy(larger, stream->bytes, stream->size) : larger;
-    }
-    return stream->bytes + stream->size;
-}
-
-uint8_t *jit_room(Jit *jit) {
-    return room_in(jit, &jit->streams[jit->stream]);
-}
-
 static Mark mark_here(const Jit *jit, Label label) {
     return (Mark){jit->stream, label, jit->streams[jit->stream].size};
 }
@@ -38,38 +25,35 @@ void jit_refer(Jit *jit, Label label) {
     ARENA_PUSH(jit->arena, jit->references, jit->reference_count, mark_here(jit, label));
 }
 
-static size_t add_pool_vector(Jit *jit) {
+static int add_to_pool(Jit *jit, const Constant *constant) {
     Bytes *pool = &jit->streams[STREAM_POOL];
-    room_in(jit, pool);
-    pool->size += (size_t)jit->target.vector_bytes;
-    return pool->size - (size_t)jit->target.vector_bytes;
+    uint8_t *vector = jit_room_in(jit, pool);
+    int offset = pool->size;
+    pool->size += jit->target.vector_bytes;
+    if (constant->lanes)
+        memcpy(vector, constant->lanes, (size_t)jit->target.vector_bytes);
+    for (int at = 0; !constant->lanes && at < jit->target.vector_bytes; at += sizeof(uint64_t))
+        memcpy(vector + at, &constant->pattern, sizeof(uint64_t));
+    return offset;
 }
 
 int32_t jit_pool_offset(Jit *jit, const Virtual *value, bool whole) {
     Constant *constant = &jit->constants[value->offset];
-    Bytes *pool = &jit->streams[STREAM_POOL];
-    size_t vector_bytes = (size_t)jit->target.vector_bytes;
-    size_t word = sizeof constant->pattern;
-    if (whole && constant->vector_at == NOWHERE) {
-        constant->pattern_at = constant->vector_at = (int32_t)add_pool_vector(jit);
-        for (size_t i = 0; i < vector_bytes; i += word)
-            memcpy(pool->bytes + constant->vector_at + i,
-                   constant->lanes ? (const char *)constant->lanes + i
-                                   : (const char *)&constant->pattern,
-                   word);
-    }
+    if (whole && constant->vector_at == NOWHERE)
+        constant->pattern_at = constant->vector_at = add_to_pool(jit, constant);
     if (constant->pattern_at == NOWHERE) {
-        if (jit->pattern_room % vector_bytes == 0)
-            jit->pattern_room = add_pool_vector(jit);
-        constant->pattern_at = (int32_t)jit->pattern_room;
-        memcpy(pool->bytes + jit->pattern_room, &constant->pattern, word);
-        jit->pattern_room += word;
+        if (jit->pattern_room % jit->target.vector_bytes == 0)
+            jit->pattern_room = add_to_pool(jit, constant);
+        constant->pattern_at = jit->pattern_room;
+        memcpy(jit->streams[STREAM_POOL].bytes + jit->pattern_room, &constant->pattern,
+               sizeof(uint64_t));
+        jit->pattern_room += sizeof(uint64_t);
     }
     return constant->pattern_at;
 }
 
 int32_t jit_frame_room(Jit *jit, int bytes) {
-    int32_t offset = (int32_t)round_up(jit->frame_size, bytes);
+    int32_t offset = (int32_t)round_up(jit->frame_size, MIN(bytes, jit->target.vector_bytes));
     jit->frame_size = offset + bytes;
     return offset;
 }
@@ -85,7 +69,7 @@ bool jit_link(Jit *jit, CpuKernel *kernel) {
     size_t size = 0;
     for (int i = 0; i < STREAM_COUNT; i++) {
         starts[i] = i == STREAM_POOL ? (size_t)round_up((int64_t)size, MAX_VECTOR_BYTES) : size;
-        size = starts[i] + jit->streams[i].size;
+        size = starts[i] + (size_t)jit->streams[i].size;
     }
     if (size > INT32_MAX)
         raise_no_pages(size);
@@ -97,7 +81,7 @@ bool jit_link(Jit *jit, CpuKernel *kernel) {
 
     for (int i = 0; i < STREAM_COUNT; i++) {
         if (jit->streams[i].size)
-            memcpy(pages + starts[i], jit->streams[i].bytes, jit->streams[i].size);
+            memcpy(pages + starts[i], jit->streams[i].bytes, (size_t)jit->streams[i].size);
     }
     for (int i = 0; i < jit->reference_count; i++) {
         const Mark *reference = &jit->references[i];
@@ -119,7 +103,7 @@ bool jit_link(Jit *jit, CpuKernel *kernel) {
                           .isa = jit->isa,
                           .step = jit->step,
                           .program = pages,
-                          .code_size = starts[STREAM_COLD] + jit->streams[STREAM_COLD].size,
+                          .code_size = starts[STREAM_COLD] + (size_t)jit->streams[STREAM_COLD].size,
                           .mapped_size = size};
     /* ISO C has no cast from data to code. */
     memcpy((void *)&kernel->run, (const void *)&pages, sizeof kernel->run);

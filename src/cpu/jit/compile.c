@@ -3,31 +3,51 @@
  *     call section
  *     for each row:
  *         row section
- *         if the row is long: partial steps, up to where an output is aligned
+ *         if the row is long: partial steps, up to where a port is aligned
  *         whole steps, in loops of falling step
  *         partial steps, to the end
  *         fold section */
 #include "cpu/jit/jit.h"
 
 enum {
-    /* A longer body hides the cost of partial steps and of misaligned stores. */
+    /* In nodes. A longer body hides the cost of partial steps and of misaligned accesses. */
     CHEAP_BODY = 40,
-    /* Aligning a row costs about one more partial step. */
+    /* A shorter one runs far enough ahead of its loads to need no prefetching. */
+    MEMORY_BOUND_BODY = 16,
+    PREFETCH_BYTES = 8192,
+    /* The shortest rows in which aligning pays, for the cheapest bodies. */
     ALIGNED_ROW_BYTES = 1024,
+    ALIGNED_REDUCTION_BYTES = 8192,
     /* Cache lines that are written partly by streaming stores are slow, and rows end in them. */
     STREAMED_ROW_BYTES = 1024
 };
 
-/* The narrowest output, since aligning it moves the wider ones by whole multiples. */
+typedef struct LoopLabels {
+    Label whole_steps, partial_step;
+} LoopLabels;
+
+/* Streaming stores need alignment, and aligning the narrowest output moves the wider ones by whole
+ * multiples. Otherwise the widest port moves the most bytes, and a split store costs the most. */
+static int alignment_merit(const Jit *jit, int port) {
+    const IrPort *info = &jit->ir->ports[port];
+    if (info->section != IR_PER_LANE || !(jit->loaded[port] || jit->stored[port]))
+        return 0;
+    if (jit->ir->streaming && jit->stored[port])
+        return MAX_VECTOR_BYTES - port_element_size(info);
+    return 2 * port_element_size(info) + jit->stored[port];
+}
+
 static int port_to_align(const Jit *jit) {
-    const IrPort *ports = jit->ir->ports;
     int best = NOWHERE;
     for (int i = 0; i < jit->ir->port_count; i++) {
-        if (jit->stored[i] && ports[i].section == IR_PER_LANE &&
-            (best == NOWHERE || port_element_size(&ports[i]) < port_element_size(&ports[best])))
+        if (alignment_merit(jit, i) > (best == NOWHERE ? 0 : alignment_merit(jit, best)))
             best = i;
     }
     return best;
+}
+
+static bool streams_to(const Jit *jit, int port) {
+    return jit->ir->streaming && port != NOWHERE && jit->stored[port];
 }
 
 static void jump_on_left(Jit *jit, Condition condition, int lanes, Label label) {
@@ -35,11 +55,16 @@ static void jump_on_left(Jit *jit, Condition condition, int lanes, Label label) 
     jit->target.jump(jit, condition, label);
 }
 
-static Block *expanded(Jit *jit, Block *room, Block wanted) {
+/* Blocks take turns in one list of instructions. */
+static Block *reused(Block *room, Block wanted) {
     wanted.instructions = room->instructions;
     wanted.capacity = room->capacity;
     *room = wanted;
-    jit_expand(jit, room);
+    return room;
+}
+
+static Block *expanded(Jit *jit, Block *room, Block wanted) {
+    jit_expand(jit, reused(room, wanted));
     return room;
 }
 
@@ -47,75 +72,107 @@ static void emit_section(Jit *jit, Block *room, IrSection section) {
     jit_allocate(jit, expanded(jit, room, (Block){.section = section, .step = 1}));
 }
 
+static void emit_prefetches(Jit *jit) {
+    for (int port = 0; port < jit->ir->port_count; port++) {
+        const IrPort *info = &jit->ir->ports[port];
+        if (info->section != IR_PER_LANE || !jit->loaded[port])
+            continue;
+        for (int at = 0; at < jit->step * port_element_size(info); at += CACHE_LINE)
+            jit->target.prefetch(
+                jit, &(Virtual){.home = HOME_PORT, .port = port, .offset = at + PREFETCH_BYTES});
+    }
+}
+
 static void emit_loop(Jit *jit, Block *block, int lanes_to_enter) {
     Label again = jit_label(jit);
     Label done = jit_label(jit);
+    bool is_main = block->step == jit->step;
     jump_on_left(jit, IF_FEWER, MAX(lanes_to_enter, block->step), done);
-    if (block->step == jit->step)
+    if (is_main)
         jit->target.align(jit);
     jit_place(jit, again);
+    if (is_main && jit->ir->streaming && jit->hot_cost > MEMORY_BOUND_BODY)
+        emit_prefetches(jit);
     jit_allocate(jit, block);
     jit->target.advance(jit, block->step);
     jump_on_left(jit, IF_ENOUGH, block->step, again);
     jit_place(jit, done);
 }
 
-static void emit_head(Jit *jit, int port, Label partial_step, Label past_head) {
-    int bytes = ALIGNED_ROW_BYTES * (int)divide_up(jit->hot_cost, CHEAP_BODY / 4);
-    if (jit->ir->streaming || bytes > 64 * ALIGNED_ROW_BYTES)
-        bytes = jit->ir->streaming ? STREAMED_ROW_BYTES : 64 * ALIGNED_ROW_BYTES;
+/* Sends a long row through the partial steps first, with a limit on the lanes left. */
+static void emit_head(Jit *jit, int port, LoopLabels labels) {
+    int size = port_element_size(&jit->ir->ports[port]);
+    bool reduces = jit->ir->carry_lanes;
+    int row_bytes = (reduces ? ALIGNED_REDUCTION_BYTES : ALIGNED_ROW_BYTES) *
+                    (int)divide_up(MIN(jit->hot_cost, 16 * CHEAP_BODY), CHEAP_BODY / 4);
     Label head = jit_label(jit);
-    jump_on_left(jit, IF_ENOUGH, bytes / port_element_size(&jit->ir->ports[port]), head);
+    jump_on_left(jit, IF_ENOUGH, (streams_to(jit, port) ? STREAMED_ROW_BYTES : row_bytes) / size,
+                 head);
     jit->stream = STREAM_COLD;
     jit_place(jit, head);
-    jit->target.limit_to_head(jit, port);
-    jump_on_left(jit, IF_ENOUGH, 1, partial_step);
-    jit->target.jump(jit, ALWAYS, past_head);
+    /* Carries can be turned back after one partial step, but not after more. */
+    jit->target.limit_to_head(jit, port,
+                              reduces ? MIN(jit->partial_step * size, CACHE_LINE) : CACHE_LINE);
+    jump_on_left(jit, IF_ENOUGH, 1, labels.partial_step);
+    jit->target.lift_limit(jit);
+    jit->target.jump(jit, ALWAYS, labels.whole_steps);
+    jit->stream = STREAM_HOT;
+}
+
+/* After the partial steps: goes back to the whole ones, if that was only the head. */
+static void emit_return_from_head(Jit *jit, Block *room, LoopLabels labels) {
+    Label turn = jit->ir->carry_lanes ? jit_label(jit) : labels.whole_steps;
+    jit->target.lift_limit(jit);
+    jump_on_left(jit, IF_ENOUGH, 1, turn);
+    if (!jit->ir->carry_lanes)
+        return;
+    jit->stream = STREAM_COLD;
+    jit_place(jit, turn);
+    jit_expand_turn(jit, reused(room, (Block){.section = IR_PER_LANE}));
+    jit_allocate(jit, room);
+    jit->target.jump(jit, ALWAYS, labels.whole_steps);
     jit->stream = STREAM_HOT;
 }
 
 static void emit_lanes(Jit *jit, Block *main_loop, Block *room) {
-    Label whole_steps = jit_label(jit);
-    Label partial_step = jit_label(jit);
-    Label past_head = jit_label(jit);
+    LoopLabels labels;
+    labels.whole_steps = jit_label(jit);
+    labels.partial_step = jit_label(jit);
     Label done = jit_label(jit);
-    int output = port_to_align(jit);
-    /* A head would make the order of a reduction depend on addresses. */
-    bool has_head = output != NOWHERE && !jit->ir->carry_lanes;
+    int port = port_to_align(jit);
+    bool is_cheap = jit->hot_cost <= CHEAP_BODY;
+    bool has_head = port != NOWHERE && (is_cheap || !jit->ir->carry_lanes || streams_to(jit, port));
     Block single = {.section = IR_PER_LANE, .step = jit->partial_step};
 
     jit->target.start_row(jit);
-    jump_on_left(jit, IF_FEWER, single.step, partial_step);
+    jump_on_left(jit, IF_FEWER, single.step, labels.partial_step);
     if (has_head)
-        emit_head(jit, output, partial_step, past_head);
-    jit_place(jit, whole_steps);
-    if (jit->ir->streaming && output != NOWHERE) {
+        emit_head(jit, port, labels);
+    jit_place(jit, labels.whole_steps);
+    if (streams_to(jit, port)) {
         Block streaming = {.section = IR_PER_LANE, .step = jit->step, .streaming = true};
         emit_loop(jit, expanded(jit, room, streaming),
-                  (STREAMED_ROW_BYTES - CACHE_LINE) / port_element_size(&jit->ir->ports[output]));
+                  (STREAMED_ROW_BYTES - CACHE_LINE) / port_element_size(&jit->ir->ports[port]));
     }
     emit_loop(jit, main_loop, 0);
-    if (single.step < jit->step && jit->hot_cost <= CHEAP_BODY)
+    if (single.step < jit->step && is_cheap)
         emit_loop(jit, expanded(jit, room, single), 0);
     jump_on_left(jit, IF_FEWER, 1, done);
 
     single.partial = true;
-    jit_place(jit, partial_step);
+    jit_place(jit, labels.partial_step);
     jit_allocate(jit, expanded(jit, room, single));
     jit->target.advance(jit, single.step);
-    jump_on_left(jit, IF_ENOUGH, 1, partial_step);
-    if (has_head) {
-        jit_place(jit, past_head);
-        jit->target.lift_limit(jit);
-        jump_on_left(jit, IF_ENOUGH, 1, whole_steps);
-    }
+    jump_on_left(jit, IF_ENOUGH, 1, labels.partial_step);
+    if (has_head)
+        emit_return_from_head(jit, room, labels);
     jit_place(jit, done);
 }
 
 static void emit_kernel(Jit *jit) {
     Block main_loop = {.section = IR_PER_LANE, .step = jit->step};
     Block room = {0};
-    jit_virtual(jit, BANK_VECTOR, 0); /* so that there is a place for virtuals[0] */
+    jit_virtual(jit, BANK_VECTOR, 0); /* number 0, which stands for none */
     jit_declare_lasting(jit);
     jit_expand(jit, &main_loop);
     jit_pin(jit);

@@ -1,14 +1,6 @@
 /* Turns a section's nodes into instructions on registers. Each node is done for all its pieces
  * before the next, which interleaves independent vectors operation by operation. */
-#include "cpu/jit/jit.h"
-
-static Reg *pieces_of(const Jit *jit, IrValue node) {
-    return jit->nodes[node->index].pieces;
-}
-
-static int piece_count(const Jit *jit, IrValue node) {
-    return jit_piece_count(jit, node->type, jit->lanes);
-}
+#include "cpu/jit/expand.h"
 
 static bool is_uniform_here(const Jit *jit, IrValue node) {
     return node->section != jit->block->section || node->primitive == IR_CONSTANT;
@@ -42,22 +34,20 @@ Reg jit_active(Jit *jit, IrType type, int parts, int first, int count) {
     return wanted.mask;
 }
 
-static Reg unary(Jit *jit, int opcode, Reg result, Reg source) {
-    return jit_append(
-        jit, (Instruction){.opcode = (uint16_t)opcode, .result = result, .sources[FIRST] = source});
+Reg jit_transfer(Jit *jit, int opcode, Reg result, Reg source) {
+    Instruction *instruction = jit_next(jit, result);
+    instruction->opcode = (uint16_t)opcode;
+    instruction->sources[FIRST] = source;
+    return result;
 }
 
-static Reg copy(Jit *jit, Reg source) {
+Reg jit_copy(Jit *jit, Reg source) {
     Virtual model = jit->virtuals[source];
     Reg result = jit_virtual(jit, model.bank, MAX(model.bytes, MIN_VECTOR_BYTES));
-    return unary(jit, MACHINE_COPY, result, source);
+    return jit_transfer(jit, MACHINE_COPY, result, source);
 }
 
 /* ---- Values that outlive a block ---- */
-
-static int carry_registers(const Jit *jit, IrValue carry) {
-    return jit_piece_count(jit, carry->type, jit->ir->carry_lanes);
-}
 
 void jit_declare_lasting(Jit *jit) {
     for (int i = 0; i < jit->ir->start[IR_FOLD]; i++) {
@@ -74,54 +64,11 @@ void jit_declare_lasting(Jit *jit) {
     }
 }
 
-static void export(Jit *jit, IrValue node) {
+void jit_export(Jit *jit, IrValue node) {
     const NodeState *state = &jit->nodes[node->index];
     if (state->exported && node->section < IR_PER_LANE && node->primitive != IR_CONSTANT)
-        unary(jit, MACHINE_ASSIGN, state->lasting,
-              jit->target.broadcast(jit, node->type, state->pieces[0]));
-}
-
-static void start_carries(Jit *jit) {
-    for (int i = jit->ir->start[IR_PER_LANE]; i < jit->ir->start[IR_FOLD]; i++) {
-        IrValue node = jit->ir->nodes[i];
-        for (int k = 0; node->primitive == IR_CARRY && k < carry_registers(jit, node); k++)
-            unary(jit, MACHINE_ASSIGN, jit->nodes[i].lasting + k,
-                  jit_piece(jit, node->arguments[0], 0));
-    }
-}
-
-static void name_carry(Jit *jit, IrValue node, IrValue carry) {
-    for (int i = 0; i < piece_count(jit, node); i++)
-        pieces_of(jit, node)[i] = jit->nodes[carry->index].lasting + i;
-}
-
-/* The new values take the place of the carry's pieces, once nothing needs the old ones. */
-static void prepare_update(Jit *jit, IrValue update) {
-    int lanes = jit_piece_lanes(jit, update->type);
-    for (int i = 0; i < piece_count(jit, update); i++) {
-        Reg next = jit_piece(jit, update->arguments[1], i);
-        if (jit->block->partial)
-            next = jit->target.blend(jit, update->type,
-                                     jit_active(jit, update->type, 1, i * lanes, lanes), next,
-                                     jit_piece(jit, update->arguments[0], i));
-        else if (jit->virtuals[next].lasting || jit->virtuals[next].home != HOME_NONE)
-            next = copy(jit, next);
-        pieces_of(jit, update)[i] = next;
-    }
-}
-
-/* A step uses a carry's first registers, and then they go to the back of the line. */
-static void rotate_carry(Jit *jit, IrValue carry) {
-    Reg first = jit->nodes[carry->index].lasting;
-    int used = piece_count(jit, carry);
-    int waiting = carry_registers(jit, carry) - used;
-    Reg *next = pieces_of(jit, carry);
-    for (int i = 0; i < used; i++)
-        next[i] = next[i] == first + i ? copy(jit, next[i]) : next[i];
-    for (int i = 0; i < waiting; i++)
-        unary(jit, MACHINE_ASSIGN, first + i, copy(jit, first + used + i));
-    for (int i = 0; i < used; i++)
-        unary(jit, MACHINE_ASSIGN, first + waiting + i, next[i]);
+        jit_transfer(jit, MACHINE_ASSIGN, state->lasting,
+                     jit->target.broadcast(jit, node->type, state->pieces[0]));
 }
 
 /* ---- Memory ---- */
@@ -165,7 +112,7 @@ static void load_stored_values(Jit *jit, IrValue node) {
         Reg *pieces = pieces_of(jit, node->arguments[k]);
         for (int i = 0; i < piece_count(jit, node); i++) {
             if (jit->virtuals[pieces[i]].home == HOME_PORT || jit->virtuals[pieces[i]].lasting)
-                pieces[i] = copy(jit, pieces[i]);
+                pieces[i] = jit_copy(jit, pieces[i]);
         }
     }
 }
@@ -194,7 +141,7 @@ static void expand_effects(Jit *jit, int first) {
     jit->lanes = jit->block->step;
     for (int i = first; i < end; i++) {
         if (ir->nodes[i]->primitive == IR_UPDATE)
-            prepare_update(jit, ir->nodes[i]);
+            jit_prepare_update(jit, ir->nodes[i]);
     }
     for (int i = first; i < end; i++) {
         if (ir->nodes[i]->primitive == IR_STORE)
@@ -205,15 +152,8 @@ static void expand_effects(Jit *jit, int first) {
         for (int k = 0; node->primitive == IR_STORE && k < piece_count(jit, node); k++)
             store(jit, node, k);
     }
-    for (int i = first; i < end; i++) {
-        IrValue node = ir->nodes[i];
-        for (int k = 0; node->primitive == IR_UPDATE && k < piece_count(jit, node); k++)
-            pieces_of(jit, node->arguments[0])[k] = pieces_of(jit, node)[k];
-    }
-    for (int i = ir->start[section]; ir->carry_lanes && i < first; i++) {
-        if (ir->nodes[i]->primitive == IR_CARRY)
-            rotate_carry(jit, ir->nodes[i]);
-    }
+    if (section == IR_PER_LANE && ir->carry_lanes)
+        jit_commit_updates(jit, first);
 }
 
 /* ---- Changes of width ---- */
@@ -255,95 +195,17 @@ static Reg expand_piece(Jit *jit, IrValue node, int piece) {
     return jit->target.widen(jit, node, lanes_of(jit, source, piece * lanes, lanes));
 }
 
-/* ---- Cold regions ---- */
-
-typedef struct Region {
-    int first_select, end; /* places among the nodes */
-    int branch;            /* its place in the block */
-    bool is_rare;          /* else the guard is the same in all lanes */
-} Region;
-
-static Region find_region(const IrKernel *ir, int begin) {
-    Region region = {.end = begin};
-    for (int depth = 1; depth;) {
-        IrPrimitive primitive = ir->nodes[++region.end]->primitive;
-        depth += (primitive == IR_COLD_BEGIN) - (primitive == IR_COLD_END);
-    }
-    region.first_select = region.end;
-    while (ir->nodes[region.first_select - 1]->primitive == IR_SELECT_COLD)
-        region.first_select--;
-    return region;
-}
-
-static void take_lanes_of(Jit *jit, IrValue node) {
-    jit->lanes = node->section == IR_FOLD ? node->fold_lanes : jit->block->step;
-}
-
-/* Each select starts as a copy of its usual value, and the region assigns to that. */
-static Region open_region(Jit *jit, IrValue begin) {
-    Region region = find_region(jit->ir, begin->index);
-    region.is_rare = begin->arguments[0]->section >= IR_PER_LANE;
-    for (int i = region.first_select; i < region.end; i++) {
-        IrValue select = jit->ir->nodes[i];
-        take_lanes_of(jit, select);
-        for (int k = 0; k < piece_count(jit, select); k++)
-            pieces_of(jit, select)[k] = copy(jit, jit_piece(jit, select->arguments[2], k));
-    }
-    IrValue guard = begin->arguments[0];
-    jit->lanes = 1;
-    if (region.is_rare)
-        take_lanes_of(jit, guard);
-    jit->target.test_any(jit, guard);
-    for (int i = region.first_select; i < region.end; i++) {
-        IrValue select = jit->ir->nodes[i];
-        take_lanes_of(jit, select);
-        for (int k = 0; k < piece_count(jit, select); k++) {
-            Reg opened = jit_virtual(jit, BANK_VECTOR, jit_width(jit, select->type));
-            pieces_of(jit, select)[k] = unary(jit, MACHINE_OPEN, opened, pieces_of(jit, select)[k]);
-        }
-    }
-    jit_append(jit,
-               (Instruction){.opcode = MACHINE_BRANCH,
-                             .flags = HAS_EFFECT | (uint8_t)(region.is_rare ? RARELY_TAKEN : 0)});
-    region.branch = jit->block->count;
-    jit->depth++;
-    return region;
-}
-
-static void assign_select(Jit *jit, IrValue select, const Region *region) {
-    for (int i = 0; i < piece_count(jit, select); i++) {
-        Reg opened = pieces_of(jit, select)[i];
-        Reg usual = jit->block->instructions[jit->virtuals[opened].definition].sources[FIRST];
-        Reg value = jit_piece(jit, select->arguments[1], i);
-        if (region->is_rare)
-            value = jit->target.blend(jit, select->type, jit_piece(jit, select->arguments[0], i),
-                                      value, usual);
-        unary(jit, MACHINE_ASSIGN, opened, value);
-    }
-}
-
-static void close_region(Jit *jit, const Region *region) {
-    jit_append(jit, (Instruction){
-                        .opcode = MACHINE_JOIN, .flags = HAS_EFFECT, .immediate = region->branch});
-    jit->block->instructions[region->branch].immediate = jit->block->count;
-    jit->depth--;
-    while (jit->active_count && jit->active[jit->active_count - 1].depth > jit->depth)
-        jit->active_count--;
-    for (int i = region->first_select; i < region->end; i++)
-        export(jit, jit->ir->nodes[i]);
-}
-
 /* ---- Sections ---- */
 
 static void expand_value(Jit *jit, IrValue node) {
     NodeState *state = &jit->nodes[node->index];
-    Reg oldest_new = jit->virtual_count + 1;
+    Reg oldest_new = jit->virtual_count;
     for (int i = 0; i < piece_count(jit, node); i++) {
         Reg piece = state->pieces[i] = expand_piece(jit, node, i);
         Virtual *result = &jit->virtuals[piece];
         result->once = state->uses == 1 && (piece >= oldest_new || result->once);
     }
-    export(jit, node);
+    jit_export(jit, node);
 }
 
 void jit_expand(Jit *jit, Block *block) {
@@ -361,21 +223,21 @@ void jit_expand(Jit *jit, Block *block) {
         case IR_CONSTANT:
             break;
         case IR_CARRY:
-            name_carry(jit, node, node);
+            jit_name_carry(jit, node, node);
             break;
         case IR_CARRIED:
-            name_carry(jit, node, node->arguments[0]);
+            jit_name_carry(jit, node, node->arguments[0]);
             break;
         case IR_COLD_BEGIN: {
-            Region region = open_region(jit, node);
+            Region region = jit_open_region(jit, node);
             regions[jit->depth - 1] = region;
             break;
         }
         case IR_SELECT_COLD:
-            assign_select(jit, node, &regions[jit->depth - 1]);
+            jit_assign_select(jit, node, &regions[jit->depth - 1]);
             break;
         case IR_COLD_END:
-            close_region(jit, &regions[jit->depth - 1]);
+            jit_close_region(jit, &regions[jit->depth - 1]);
             break;
         default:
             expand_value(jit, node);
@@ -383,5 +245,5 @@ void jit_expand(Jit *jit, Block *block) {
     }
     expand_effects(jit, index);
     if (block->section == IR_PER_ROW)
-        start_carries(jit);
+        jit_start_carries(jit);
 }

@@ -56,14 +56,15 @@ typedef struct Target {
     void (*move)(Jit *jit, int to, int from, int bytes);
     void (*load)(Jit *jit, int to, const Virtual *from);
     void (*save)(Jit *jit, const Virtual *to, int from);
+    void (*prefetch)(Jit *jit, const Virtual *address);
 
     /* Loops. The target keeps the place in the row, and the number of lanes left. */
     void (*begin)(Jit *jit);
     void (*start_row)(Jit *jit);
     void (*compare_left)(Jit *jit, int lanes);
     void (*advance)(Jit *jit, int lanes);
-    void (*limit_to_head)(Jit *jit, int port); /* leaves the lanes before a cache line starts */
-    void (*lift_limit)(Jit *jit);              /* after advancing to or past the limit */
+    void (*limit_to_head)(Jit *jit, int port, int alignment); /* the lanes before that */
+    void (*lift_limit)(Jit *jit); /* after advancing to or past the limit */
     void (*next_row)(Jit *jit, Label again);
     void (*finish)(Jit *jit); /* the exit and the entry, now that the frame is known */
     void (*align)(Jit *jit);
@@ -78,14 +79,14 @@ typedef enum Stream { STREAM_ENTRY, STREAM_HOT, STREAM_COLD, STREAM_POOL, STREAM
 
 typedef struct Bytes {
     uint8_t *bytes;
-    size_t size, capacity;
+    int size, capacity;
 } Bytes;
 
 /* Where a label is, or where one is referred to. */
 typedef struct Mark {
     Stream stream;
     Label label;
-    size_t offset;
+    int offset;
 } Mark;
 
 typedef struct NodeState {
@@ -93,6 +94,7 @@ typedef struct NodeState {
     Reg lasting; /* a uniform value's broadcast, or the first of a carry's registers */
     int uses;
     int first_use, last_use; /* in the lane section's usual path */
+    int ready;               /* the cycles that its longest chain of arguments takes */
     bool exported;           /* used by a later section */
 } NodeState;
 
@@ -110,7 +112,8 @@ struct Jit {
     const IrKernel *ir;
 
     NodeState *nodes;
-    bool *stored;             /* for each port */
+    int piece_count;          /* of all the nodes together, for sizing arrays */
+    bool *loaded, *stored;    /* for each port */
     int step, partial_step;   /* neither is over IR_MAX_CARRY_LANES */
     int hot_cost;             /* about the instructions in a partial step's usual path */
     int pressure[BANK_COUNT]; /* the registers that a step's own values need */
@@ -134,7 +137,7 @@ struct Jit {
 
     Bytes streams[STREAM_COUNT];
     Stream stream;
-    size_t pattern_room; /* the next free place in the pool's current vector of patterns */
+    int pattern_room; /* the next free place in the pool's current vector of patterns */
     Mark *labels, *references;
     int label_count, reference_count;
     int32_t *port_places; /* the target's own */
@@ -147,6 +150,9 @@ void jit_survey(Jit *jit);
 /* Makes the virtual registers that carry values from one block to another. */
 void jit_declare_lasting(Jit *jit);
 void jit_expand(Jit *jit, Block *block);
+/* The block that follows a head of less than one partial step, and turns the carries so that the
+ * next lane's accumulators come first. */
+void jit_expand_turn(Jit *jit, Block *block);
 /* Gives the registers that the expanded main loop can spare to the lasting values it uses most. */
 void jit_pin(Jit *jit);
 /* Finds next and last uses, and marks dead instructions. */
@@ -177,9 +183,37 @@ static inline int port_element_size(const IrPort *port) {
     return ir_size(port->type) * port->parts;
 }
 
-/* Pointers into `jit->virtuals` and the block last only until the next of these. */
-Reg jit_virtual(Jit *jit, Bank bank, int bytes);
-Reg jit_append(Jit *jit, Instruction instruction);
+/* A copy of an array with at least twice the capacity, and at least `wanted`. */
+void *jit_enlarge(Jit *jit, const void *items, int *capacity, int wanted, size_t item_size);
+
+/* Pointers into `jit->virtuals` and the block last only until the next value or instruction. */
+static inline Reg jit_virtual(Jit *jit, Bank bank, int bytes) {
+    Reg value = jit->virtual_count++;
+    if (value == jit->virtual_capacity)
+        jit->virtuals = jit_enlarge(jit, jit->virtuals, &jit->virtual_capacity,
+                                    2 * jit->piece_count + 32, sizeof(Virtual));
+    jit->virtuals[value] = (Virtual){
+        .bank = (uint8_t)bank, .bytes = (uint8_t)bytes, .physical = NOWHERE, .pin = NOWHERE};
+    return value;
+}
+
+/* A blank instruction at the end of the block. Filling it in place is much faster than a copy. */
+static inline Instruction *jit_next(Jit *jit, Reg result) {
+    Block *block = jit->block;
+    int place = ++block->count;
+    if (place >= block->capacity)
+        block->instructions = jit_enlarge(jit, block->instructions, &block->capacity,
+                                          jit->piece_count * 5 / 4 + 16, sizeof(Instruction));
+    block->instructions[place] = (Instruction){.result = result};
+    jit->virtuals[result].definition = place;
+    return &block->instructions[place];
+}
+
+static inline Reg jit_append(Jit *jit, Instruction instruction) {
+    *jit_next(jit, instruction.result) = instruction;
+    return instruction.result;
+}
+
 Reg jit_port_value(Jit *jit, int port, int offset, int bytes);
 /* `bits` in every lane of `size` bytes; for the mask bank, the 64 bits of a mask register. */
 Reg jit_splat(Jit *jit, Bank bank, int size, uint64_t bits);
@@ -197,10 +231,18 @@ Reg jit_active(Jit *jit, IrType type, int parts, int first, int count);
 /* ---- Code ---- */
 
 /* The end of the current stream, with room for MAX_VECTOR_BYTES more. */
-uint8_t *jit_room(Jit *jit);
+static inline uint8_t *jit_room_in(Jit *jit, Bytes *stream) {
+    if (stream->size + MAX_VECTOR_BYTES > stream->capacity)
+        stream->bytes =
+            jit_enlarge(jit, stream->bytes, &stream->capacity, 4 * jit->piece_count + 512, 1);
+    return stream->bytes + stream->size;
+}
+static inline uint8_t *jit_room(Jit *jit) {
+    return jit_room_in(jit, &jit->streams[jit->stream]);
+}
 static inline void jit_wrote(Jit *jit, const uint8_t *end) {
     Bytes *stream = &jit->streams[jit->stream];
-    stream->size = (size_t)(end - stream->bytes);
+    stream->size = (int)(end - stream->bytes);
 }
 Label jit_label(Jit *jit);
 void jit_place(Jit *jit, Label label);

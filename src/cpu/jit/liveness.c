@@ -19,7 +19,7 @@ static void pass_hint_back(Jit *jit, const Instruction *instruction) {
     const Virtual *result = &jit->virtuals[instruction->result];
     int slot = instruction->opcode < MACHINE_FIRST_OPCODE ? FIRST : TIED;
     Virtual *source = &jit->virtuals[instruction->sources[slot]];
-    if (!source->lasting && instruction->opcode != MACHINE_OPEN)
+    if (instruction->sources[slot] && !source->lasting && instruction->opcode != MACHINE_OPEN)
         source->hint = instruction->opcode == MACHINE_ASSIGN ? instruction->result : result->hint;
 }
 
@@ -33,14 +33,17 @@ void jit_find_uses(Jit *jit, Block *block) {
         if (instruction->flags & RARELY_TAKEN)
             forget_next_uses(jit, block, place);
         pass_hint_back(jit, instruction);
-        for (int k = 0; k < SOURCE_COUNT; k++)
-            instruction->next_uses[k] = jit->virtuals[instruction->sources[k]].next_use;
+        for (int k = 0; k < SOURCE_COUNT; k++) {
+            const Virtual *source = &jit->virtuals[instruction->sources[k]];
+            instruction->next_uses[k] = source->last_use ? source->next_use : 0;
+        }
         for (int k = 0; k < SOURCE_COUNT; k++) {
             Virtual *source = &jit->virtuals[instruction->sources[k]];
+            if (!instruction->sources[k])
+                continue;
             source->next_use = place;
             source->last_use = MAX(source->last_use, place);
         }
-        jit->virtuals[0].last_use = 0;
     }
 }
 
@@ -97,7 +100,7 @@ void jit_pin(Jit *jit) {
     count_hot_uses(jit, jit->block);
     Reg *lasting = NULL;
     int count = 0;
-    for (Reg value = 1; value <= jit->virtual_count; value++) {
+    for (Reg value = 1; value < jit->virtual_count; value++) {
         if (jit->virtuals[value].lasting)
             ARENA_PUSH(jit->arena, lasting, count, value);
     }

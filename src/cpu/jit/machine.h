@@ -14,7 +14,13 @@ typedef enum Bank { BANK_VECTOR, BANK_MASK, BANK_COUNT } Bank;
 
 /* Where a value can be read from memory. Loads and constants are values with a home and no
  * instruction, so they reach a register only if and when the allocator wants them there. */
-typedef enum Home { HOME_NONE, HOME_FRAME, HOME_PORT, HOME_CONSTANT } Home;
+typedef enum Home {
+    HOME_NONE,
+    HOME_FRAME,
+    HOME_FRAME_AT_LANE, /* further on by `lane_size` bytes for each lane that is done */
+    HOME_PORT,
+    HOME_CONSTANT
+} Home;
 
 typedef struct Virtual {
     uint8_t bank, bytes, home;
@@ -22,10 +28,16 @@ typedef struct Virtual {
     bool lasting;    /* outlives its block, in `pin` or else at its home */
     bool once;       /* has one user, which may absorb its instruction */
     int16_t physical, pin;
-    int32_t port;
-    int32_t offset;     /* in the frame or the port's step; for a constant, which one it is */
-    int32_t definition; /* places in a block count from 1, and 0 is none */
-    int32_t next_use, last_use;
+    union {
+        int32_t port, lane_size;
+    };
+    int32_t offset; /* in the frame or the port's step; for a constant, which one it is */
+    /* Places in a block count from 1, and 0 is none. */
+    union {
+        int32_t definition; /* until the block is allocated */
+        int32_t next_use;
+    };
+    int32_t last_use;
     union {
         int32_t hot_uses; /* if lasting */
         Reg hint;         /* if not: the value that it is on its way to become */

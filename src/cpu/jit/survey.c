@@ -10,6 +10,8 @@ typedef struct UsualPath {
 static void count_uses(Jit *jit) {
     for (int i = 0; i < ir_node_count(jit->ir); i++) {
         IrValue node = jit->ir->nodes[i];
+        if (node->primitive == IR_LOAD)
+            jit->loaded[node->port] = true;
         if (node->primitive == IR_STORE)
             jit->stored[node->port] = true;
         for (int k = 0; k < 3 && node->arguments[k]; k++) {
@@ -78,44 +80,79 @@ static int choose_partial_step(const Jit *jit, int widest, int narrowest_carry) 
     return MIN(jit->target.vector_bytes / narrowest_carry, jit->ir->carry_lanes);
 }
 
-/* A long chain is bound by latency until several vectors go through it together, which is worth
- * some spills. A short one only has its loop overhead to share. */
+/* Roughly, in cycles. */
+static int latency(IrValue node) {
+    switch (node->primitive) {
+    case IR_CONSTANT:
+    case IR_LOAD:
+    case IR_BITCAST:
+        return 0;
+    case IR_DIV:
+    case IR_SQRT:
+        return 12;
+    case IR_MUL:
+    case IR_FMA:
+    case IR_MAD:
+        return 4;
+    default:
+        return ir_primitives[node->primitive].flags & (IR_CONVERTS | IR_COMPARES) ? 4 : 2;
+    }
+}
+
+static int longest_chain(Jit *jit, UsualPath path) {
+    int longest = 0;
+    for (int i = 0; i < path.count; i++) {
+        IrValue node = path.nodes[i];
+        int ready = 0;
+        for (int k = 0; k < 3 && node->arguments[k]; k++)
+            ready = MAX(ready, jit->nodes[node->arguments[k]->index].ready);
+        jit->nodes[node->index].ready = ready + latency(node);
+        longest = MAX(longest, ready + latency(node));
+    }
+    return longest;
+}
+
+/* A chain is bound by latency until several vectors go through it together, which is worth many
+ * spills. Past LONG_CHAIN cycles, the processor no longer overlaps one step with the next. A short
+ * reduction takes all its accumulators, so that they need not rotate. */
 static void choose_step(Jit *jit, UsualPath path, int widest) {
-    enum { INTERLEAVE = 4, SHORT_BODY = 12, HUGE_BODY = 2000 };
+    enum { LONG_CHAIN = 100, SHORT_BODY = 12, HUGE_KERNEL = 4000 };
     int registers = __builtin_popcountll(jit->target.registers[BANK_VECTOR]);
     int carry_lanes = jit->ir->carry_lanes;
-    int step = INTERLEAVE * jit->target.vector_bytes / widest;
+    int vector_lanes = jit->target.vector_bytes / widest;
+    int step = vector_lanes * (longest_chain(jit, path) >= LONG_CHAIN ? 8 : 4);
     if (carry_lanes && (step > carry_lanes || path.count <= SHORT_BODY))
         step = carry_lanes;
-    if (ir_node_count(jit->ir) > HUGE_BODY)
+    if (ir_node_count(jit->ir) > HUGE_KERNEL)
         step = jit->partial_step;
-    step = MIN(MAX(step, jit->partial_step), IR_MAX_CARRY_LANES);
-    for (;; step /= 2) {
+    for (step = MIN(MAX(step, jit->partial_step), IR_MAX_CARRY_LANES);; step /= 2) {
         measure_pressure(jit, path, step);
-        if (step == jit->partial_step || jit->pressure[BANK_VECTOR] <= registers * 3 / 2)
+        int bearable = registers * (step > 4 * vector_lanes ? 3 : 5);
+        if (step == jit->partial_step || jit->pressure[BANK_VECTOR] <= bearable)
             break;
     }
     jit->step = step;
 }
 
+static int most_pieces(const Jit *jit, IrValue node) {
+    return jit_piece_count(jit, node->type,
+                           node->section == IR_PER_LANE ? jit->step : node->fold_lanes);
+}
+
 static void make_room_for_pieces(Jit *jit) {
     const IrKernel *ir = jit->ir;
-    Reg *room = NULL;
-    for (int pass = 0; pass < 2; pass++) {
-        size_t total = 0;
-        for (int i = 0; i < ir_node_count(ir); i++) {
-            IrValue node = ir->nodes[i];
-            int lanes = node->section == IR_PER_LANE ? jit->step : node->fold_lanes;
-            jit->nodes[i].pieces = room ? room + total : NULL;
-            total += (size_t)jit_piece_count(jit, node->type, lanes);
-        }
-        if (!room)
-            room = ARENA_NEW(jit->arena, Reg, total + 1);
+    for (int i = 0; i < ir_node_count(ir); i++)
+        jit->piece_count += most_pieces(jit, ir->nodes[i]);
+    Reg *room = ARENA_NEW(jit->arena, Reg, jit->piece_count);
+    for (int i = 0; i < ir_node_count(ir); i++) {
+        jit->nodes[i].pieces = room;
+        room += most_pieces(jit, ir->nodes[i]);
     }
 }
 
 void jit_survey(Jit *jit) {
     jit->nodes = ARENA_NEW(jit->arena, NodeState, ir_node_count(jit->ir));
+    jit->loaded = ARENA_NEW(jit->arena, bool, jit->ir->port_count);
     jit->stored = ARENA_NEW(jit->arena, bool, jit->ir->port_count);
     count_uses(jit);
     UsualPath path = find_usual_path(jit);

@@ -3,31 +3,14 @@
 
 #include "cpu/jit/jit.h"
 
-static void *enlarged(Jit *jit, const void *items, int *capacity, size_t item_size) {
-    int old_capacity = *capacity;
-    *capacity = 2 * old_capacity + 32;
-    void *larger = arena_alloc(jit->arena, (size_t)*capacity * item_size);
-    return items ? memcpy(larger, items, (size_t)old_capacity * item_size) : larger;
-}
-
-Reg jit_virtual(Jit *jit, Bank bank, int bytes) {
-    Reg value = ++jit->virtual_count;
-    if (value >= jit->virtual_capacity)
-        jit->virtuals = enlarged(jit, jit->virtuals, &jit->virtual_capacity, sizeof(Virtual));
-    jit->virtuals[value] = (Virtual){
-        .bank = (uint8_t)bank, .bytes = (uint8_t)bytes, .physical = NOWHERE, .pin = NOWHERE};
-    return value;
-}
-
-Reg jit_append(Jit *jit, Instruction instruction) {
-    Block *block = jit->block;
-    int place = ++block->count;
-    if (place >= block->capacity)
-        block->instructions =
-            enlarged(jit, block->instructions, &block->capacity, sizeof(Instruction));
-    block->instructions[place] = instruction;
-    jit->virtuals[instruction.result].definition = place;
-    return instruction.result;
+/* Most of a large array is never touched, so it is not cleared. */
+void *jit_enlarge(Jit *jit, const void *items, int *capacity, int wanted, size_t item_size) {
+    if (*capacity > INT32_MAX / 2)
+        raise_error(LW_ERROR_MEMORY, "out of memory: a kernel's code is too large");
+    size_t old_size = (size_t)*capacity * item_size;
+    *capacity = MAX(2 * *capacity, wanted);
+    void *larger = arena_reserve(jit->arena, (size_t)*capacity * item_size);
+    return old_size ? memcpy(larger, items, old_size) : larger;
 }
 
 Reg jit_port_value(Jit *jit, int port, int offset, int bytes) {

@@ -14,6 +14,8 @@ static int number(int physical) {
 static Operand home_of(Jit *jit, const Virtual *value) {
     if (value->home == HOME_FRAME)
         return x86_memory(FRAME, value->offset);
+    if (value->home == HOME_FRAME_AT_LANE)
+        return x86_indexed(FRAME, LANE_INDEX, value->lane_size, value->offset);
     if (value->home == HOME_CONSTANT)
         return x86_memory(POOL, jit_pool_offset(jit, value, true));
     const IrPort *port = &jit->ir->ports[value->port];
@@ -75,6 +77,11 @@ void x86_save(Jit *jit, const Virtual *to, int from) {
                (Fields){.width = 16, .reg = number(from), .rm = home_of(jit, to)});
     else
         store_bytes(jit, home_of(jit, to), from, to->bytes);
+}
+
+void x86_prefetch(Jit *jit, const Virtual *address) {
+    Operand memory = home_of(jit, address);
+    jit_wrote(jit, x86_encode_prefetch(jit_room(jit), memory));
 }
 
 /* ---- Partial steps ---- */

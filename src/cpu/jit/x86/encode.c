@@ -31,7 +31,7 @@ static bool fits_a_byte(int32_t value) {
 }
 
 /* ModRM, SIB and displacement. A one-byte displacement counts in `unit`s, a power of two. */
-static uint8_t *put_operands(uint8_t *at, int reg, Operand rm, int unit) {
+static inline uint8_t *put_operands(uint8_t *at, int reg, Operand rm, int unit) {
     int base = rm.base & 7;
     reg = (reg & 7) << 3;
     if (!rm.is_memory)
@@ -48,35 +48,34 @@ static uint8_t *put_operands(uint8_t *at, int reg, Operand rm, int unit) {
 }
 
 /* The R, X and B bits, which extend reg, index and base. EVEX extends a register rm with X. */
-static int extension_bits(int reg, Operand rm) {
+static inline int extension_bits(int reg, Operand rm) {
     int x = rm.is_memory ? rm.index >> 3 & 1 : rm.base >> 4;
     return (reg >> 3 & 1) << 2 | x << 1 | (rm.base >> 3 & 1);
 }
 
-uint8_t *x86_encode(uint8_t *at, Opcode opcode, const Fields *fields) {
+uint8_t *x86_encode(uint8_t *restrict at, Opcode opcode, const Fields *fields) {
     const OpcodeInfo *info = &x86_opcodes[opcode];
     Operand rm = fields->rm;
     int reg = info->reg == OPERAND_NONE ? info->flags / DIGIT : fields->reg;
     int vvvv = info->vvvv == OPERAND_NONE ? 0 : fields->vvvv;
     int inverted = ~extension_bits(reg, rm) & 7;
-    int shared = (~vvvv & 15) << 3 | info->prefix;
     int length = fields->width >> 5;
+    bool is_evex = !(info->encodings & VEX) || fields->width == 64 || fields->mask ||
+                   fields->broadcast || (reg | vvvv | rm.base | rm.index) >= 16;
+    int w = (info->w >> is_evex & 1) << 7;
+    int shared = w | (~vvvv & 15) << 3 | info->prefix;
     int unit = 1;
-    if (!(info->encodings & VEX) || fields->width == 64 || fields->mask || fields->broadcast ||
-        (reg | vvvv | rm.base | rm.index) >= 16) {
-        at = put(at, 0x62);
-        at = put(at, inverted << 5 | (~reg & 16) | info->map);
-        at = put(at, (info->w & EVEX ? 0x80 : 0) | shared | 4);
-        at = put(at, fields->zeroing << 7 | length << 5 | fields->broadcast << 4 |
-                         (~(vvvv | rm.index) & 16) >> 1 | fields->mask);
-        unit = fields->broadcast ? info->element : x86_kind_bytes(info->rm, fields->width);
-    } else if (info->map == 1 && !(info->w & VEX) && (inverted & 3) == 3) {
-        at = put(at, 0xc5);
-        at = put(at, (inverted & 4) << 5 | shared | length << 2);
+    if (is_evex) {
+        int last = fields->zeroing << 7 | length << 5 | fields->broadcast << 4 |
+                   (~(vvvv | rm.index) & 16) >> 1 | fields->mask;
+        at =
+            put(put(put(put(at, 0x62), inverted << 5 | (~reg & 16) | info->map), shared | 4), last);
+        if (rm.is_memory)
+            unit = fields->broadcast ? info->element : x86_kind_bytes(info->rm, fields->width);
+    } else if (info->map == 1 && !w && (inverted & 3) == 3) {
+        at = put(put(at, 0xc5), (inverted & 4) << 5 | shared | length << 2);
     } else {
-        at = put(at, 0xc4);
-        at = put(at, inverted << 5 | info->map);
-        at = put(at, (info->w & VEX ? 0x80 : 0) | shared | length << 2);
+        at = put(put(put(at, 0xc4), inverted << 5 | info->map), shared | length << 2);
     }
     at = put_operands(put(at, info->byte), reg, rm, unit);
     if (info->flags & FOURTH_REGISTER)

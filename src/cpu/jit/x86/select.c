@@ -4,28 +4,41 @@
 
 #include "cpu/jit/x86/x86.h"
 
-Reg x86_add(Jit *jit, Instruction instruction) {
-    const OpcodeInfo *info = &x86_opcodes[instruction.opcode];
-    OperandKind result = info->flags & REVERSED      ? info->rm
-                         : info->reg == OPERAND_NONE ? info->vvvv
-                                                     : info->reg;
+static inline Instruction *add(Jit *jit, int opcode, int width, int immediate) {
+    const OpcodeInfo *info = &x86_opcodes[opcode];
+    OperandKind kind = info->flags & REVERSED      ? info->rm
+                       : info->reg == OPERAND_NONE ? info->vvvv
+                                                   : info->reg;
+    width = MAX(width, MIN_VECTOR_BYTES);
+    Reg result = jit_virtual(jit, kind == OPERAND_K ? BANK_MASK : BANK_VECTOR,
+                             MAX(x86_kind_bytes(kind, width), MIN_VECTOR_BYTES));
+    Instruction *instruction = jit_next(jit, result);
+    instruction->opcode = (uint16_t)opcode;
+    instruction->width = (uint8_t)width;
+    instruction->immediate = immediate;
     if (!(info->flags & (REGISTER_ONLY | REVERSED)))
-        instruction.memory_bytes = (uint8_t)x86_kind_bytes(info->rm, instruction.width);
-    instruction.result =
-        jit_virtual(jit, result == OPERAND_K ? BANK_MASK : BANK_VECTOR,
-                    MAX(x86_kind_bytes(result, instruction.width), MIN_VECTOR_BYTES));
-    return jit_append(jit, instruction);
+        instruction->memory_bytes = (uint8_t)x86_kind_bytes(info->rm, width);
+    return instruction;
 }
 
-Reg x86_ternary(Jit *jit, int opcode, int width, const Reg sources[3], int immediate) {
-    return x86_add(jit, (Instruction){.opcode = (uint16_t)opcode,
-                                      .width = (uint8_t)MAX(width, MIN_VECTOR_BYTES),
-                                      .immediate = immediate,
-                                      .sources = {sources[0], sources[1], sources[2]}});
+Reg x86_add(Jit *jit, Instruction model) {
+    Instruction *instruction = add(jit, model.opcode, model.width, model.immediate);
+    instruction->flags = model.flags;
+    memcpy(instruction->sources, model.sources, sizeof model.sources);
+    return instruction->result;
 }
 
 Reg x86_binary(Jit *jit, int opcode, int width, Reg first, Reg flexible, int immediate) {
-    return x86_ternary(jit, opcode, width, (Reg[]){0, first, flexible}, immediate);
+    Instruction *instruction = add(jit, opcode, width, immediate);
+    instruction->sources[FIRST] = first;
+    instruction->sources[FLEXIBLE] = flexible;
+    return instruction->result;
+}
+
+Reg x86_ternary(Jit *jit, int opcode, int width, const Reg sources[3], int immediate) {
+    Reg result = x86_binary(jit, opcode, width, sources[FIRST], sources[FLEXIBLE], immediate);
+    jit->block->instructions[jit->block->count].sources[TIED] = sources[TIED];
+    return result;
 }
 
 Reg x86_unary(Jit *jit, int opcode, int width, Reg source, int immediate) {

@@ -103,10 +103,10 @@ static void advance(Jit *jit, int lanes) {
     x86_immediate(jit, IMMEDIATE_SUB, LANES_LEFT, lanes);
 }
 
-static void limit_to_head(Jit *jit, int port) {
+static void limit_to_head(Jit *jit, int port, int alignment) {
     x86_scalar(jit, SCALAR_XOR, LANES_LEFT, x86_register(LANES_LEFT));
     x86_scalar(jit, SCALAR_SUB, LANES_LEFT, place_of(jit, port));
-    x86_immediate(jit, IMMEDIATE_AND, LANES_LEFT, CACHE_LINE - 1);
+    x86_immediate(jit, IMMEDIATE_AND, LANES_LEFT, alignment - 1);
     x86_immediate(jit, IMMEDIATE_SHR, LANES_LEFT,
                   x86_log2(port_element_size(&jit->ir->ports[port])));
 }
@@ -124,7 +124,7 @@ static void next_row(Jit *jit, Label again) {
 }
 
 static void align(Jit *jit) {
-    int padding = (int)(-jit->streams[jit->stream].size % LOOP_ALIGNMENT);
+    int padding = -jit->streams[jit->stream].size & (LOOP_ALIGNMENT - 1);
     jit_wrote(jit, x86_encode_padding(jit_room(jit), padding));
 }
 
@@ -202,6 +202,7 @@ Target x86_target(Isa isa) {
         .move = x86_move,
         .load = x86_load,
         .save = x86_save,
+        .prefetch = x86_prefetch,
         .begin = begin,
         .start_row = start_row,
         .compare_left = compare_left,

@@ -87,6 +87,7 @@ void x86_emit(Jit *jit, const Instruction *instruction, const Assignment *regist
 void x86_move(Jit *jit, int to, int from, int bytes);
 void x86_load(Jit *jit, int to, const Virtual *from);
 void x86_save(Jit *jit, const Virtual *to, int from);
+void x86_prefetch(Jit *jit, const Virtual *address);
 
 /* The register that holds the start of a port's row: its own, or RAX. */
 General x86_row_start(Jit *jit, int port);

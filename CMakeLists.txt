@@ -3,6 +3,7 @@ project(lanewise VERSION 0.1.0 LANGUAGES C)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 option(LANEWISE_OPENMP "Use OpenMP for threads" ON)
+option(LANEWISE_PYTHON "Build the Python extension" OFF)
 option(LANEWISE_DEVELOPER "Build tests, tools, examples and the benchmark; warnings are errors" OFF)
 set(LANEWISE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -50,6 +51,9 @@ foreach(library lanewise lanewise_static)
   target_link_libraries(${library} PRIVATE ${dependencies})
 endforeach()
 
+if(LANEWISE_PYTHON)
+  add_subdirectory(python)
+endif()
 if(LANEWISE_DEVELOPER)
   enable_testing()
   add_subdirectory(tests/c)

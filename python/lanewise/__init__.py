@@ -1,0 +1,73 @@
+"""Fused element-wise and reducing expressions over NumPy arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _convert, _core, _operators, _traced
+from ._core import (
+    Fused,
+    Operator,
+    backend,
+    get_num_threads,
+    release_memory,
+    set_backend,
+    set_num_threads,
+    stats,
+)
+from ._fuse import fuse
+from ._operators import OpInfo, Signature, backends, devices, op_info, operators, support, supports
+
+__version__ = _core.VERSION
+
+_core.set_hooks(_convert.as_array, _traced.trace_operator, _traced.Traced)
+
+evaluate = _core.Evaluator()
+vars(evaluate).update(
+    __name__="evaluate",
+    __qualname__="evaluate",
+    __module__=__name__,
+    __doc__="""evaluate(text, /, **operands)
+
+Run statements such as "tanh(a) * b + 1" or "y[j,i] = a[i,j] + b[j]" as one pass.
+
+An assigned name that is given as an operand is written to. A final bare expression is returned,
+and goes to `out` if that is given; without one, the outputs are returned.""",
+)
+explain = evaluate.explain
+
+_DTYPES = {name: getattr(np, name) for name in _operators.TYPE_NAMES.values() if name != "bfloat16"}
+globals().update(_operators.OPERATORS | _DTYPES)
+
+__all__ = [
+    "Fused",
+    "OpInfo",
+    "Operator",
+    "Signature",
+    "backend",
+    "backends",
+    "devices",
+    "evaluate",
+    "explain",
+    "fuse",
+    "get_num_threads",
+    "op_info",
+    "operators",
+    "release_memory",
+    "set_backend",
+    "set_num_threads",
+    "stats",
+    "support",
+    "supports",
+]
+__all__ += [*_operators.OPERATORS, *_DTYPES]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "bfloat16":
+        raise AttributeError(f"module 'lanewise' has no attribute {name!r}")
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise AttributeError("lanewise.bfloat16 needs the ml_dtypes package") from None
+    return globals().setdefault(name, ml_dtypes.bfloat16)

@@ -1,0 +1,95 @@
+"""Which arguments of a fused call are run-time values, and which calls can share its trace."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._convert import as_array, is_scalar
+from ._graph import Source
+from ._views import Shape
+
+# As pattern_kind in variant.c.
+ARRAY, SCALAR, STATIC, TUPLE = range(4)
+
+
+class Pattern(NamedTuple):
+    kind: int
+    expected: Any
+    length: int = 0
+    dtype: Any = None
+    shape: Shape | None = None
+
+
+def remake(sequence: Any, items: Iterable[Any]) -> Any:
+    """A list, tuple or named tuple like this one, of other items."""
+    return getattr(type(sequence), "_make", type(sequence))(items)
+
+
+def is_tuple(value: object) -> bool:
+    return type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_make"))
+
+
+def converted(value: Any, name: str) -> Any:
+    """The argument with lists and other array-likes as arrays; itself if there are none."""
+    if is_tuple(value):
+        items = [converted(item, f"{name}[{i}]") for i, item in enumerate(value)]
+        return (
+            value
+            if all(a is b for a, b in zip(items, value, strict=True))
+            else remake(value, items)
+        )
+    if isinstance(value, np.matrix):
+        raise TypeError(f"'{name}' is a np.matrix, whose * is a matrix product; pass np.asarray(x)")
+    kind = type(value)
+    if kind is np.ndarray or is_scalar(value):
+        return value
+    is_array_like = any(
+        hasattr(kind, key) for key in ("__array__", "__array_interface__", "toarray")
+    )
+    if not is_array_like and kind not in (list, memoryview):
+        return value
+    array = as_array(value, name)
+    if isinstance(value, np.ndarray):
+        return value
+    array = array.view()
+    array.flags.writeable = False  # a write to it might not reach the caller's object
+    return array
+
+
+class Arguments:
+    """Walks over a call's arguments in the order in which the extension matches them."""
+
+    def __init__(self, fixed: set[int], stand_in: Callable[[Source], Any]) -> None:
+        self.patterns: list[Pattern] = []
+        self.sources: list[Source] = []
+        self.pattern_of: list[int] = []  # for each source
+        self._fixed = fixed
+        self._stand_in = stand_in
+
+    def replace(self, value: Any, name: str) -> Any:
+        """The argument with a stand-in for each run-time value in it."""
+        if is_tuple(value):
+            self.patterns.append(Pattern(TUPLE, type(value), len(value)))
+            return remake(
+                value, [self.replace(item, f"{name}[{i}]") for i, item in enumerate(value)]
+            )
+        is_number = is_scalar(value) and not isinstance(value, bool | str | bytes)
+        if isinstance(value, np.ndarray):
+            dtype = value.dtype if value.dtype.isnative else value.dtype.newbyteorder()
+            pattern = Pattern(ARRAY, type(value), value.ndim, dtype, value.shape)
+        elif is_number and len(self.patterns) not in self._fixed:
+            pattern = Pattern(SCALAR, type(value))
+        else:
+            self.patterns.append(Pattern(STATIC, value))
+            return value
+        if len(self.sources) == _core.MAX_LEAVES:
+            raise ValueError(f"a fused call takes at most {_core.MAX_LEAVES} arrays and numbers")
+        self.pattern_of.append(len(self.patterns))
+        self.patterns.append(pattern)
+        self.sources.append(Source(name, value, len(self.sources)))
+        return self._stand_in(self.sources[-1])
+
+    def signature(self, with_shapes: bool) -> tuple[Pattern, ...]:
+        return tuple(item if with_shapes else item._replace(shape=None) for item in self.patterns)

@@ -1,0 +1,54 @@
+"""Operands that are not plain NumPy arrays or numbers."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+
+NUMBER_TYPES = frozenset({bool, int, float, complex})
+
+
+def is_scalar(value: object) -> bool:
+    return type(value) in NUMBER_TYPES or issubclass(type(value), np.generic)
+
+
+def _loss(value: Any) -> str | None:
+    """What converting the value to a plain array would drop, and the way round."""
+    kind = type(value)
+    if isinstance(value, np.ndarray) and isinstance(value, np.ma.MaskedArray):
+        return "is a masked array; pass x.filled(np.nan) and use nan='ignore', or pass x.data"
+    if any(hasattr(value, name) for name in ("unit", "units")) and not hasattr(kind, "dims"):
+        return "has units; pass its plain magnitude, such as x.magnitude or x.value"
+    if hasattr(kind, "dims") or hasattr(kind, "iloc"):
+        return "has named dimensions; pass x.values, or use xarray.apply_ufunc"
+    if getattr(value, "requires_grad", False):
+        return "requires gradients, which lanewise does not record; pass x.detach()"
+    if hasattr(kind, "rename_") and any(getattr(value, "names", ())):
+        return "has named dimensions; pass x.rename(None)"
+    if hasattr(kind, "toarray"):
+        return "is sparse; pass x.toarray()"
+    if isinstance(value, np.ndarray) and kind.__array_ufunc__ is not np.ndarray.__array_ufunc__:
+        return f"is a {kind.__name__}, which has arithmetic of its own; pass np.asarray(x)"
+    return None
+
+
+def _refuse_losses(value: object, name: str) -> None:
+    pending, seen = [value], set()
+    while pending:
+        item = pending.pop()
+        if not isinstance(item, list | tuple):
+            if loss := _loss(item):
+                raise TypeError(f"'{name}' {loss}")
+        elif id(item) not in seen and not NUMBER_TYPES.issuperset(map(type, item)):
+            seen.add(id(item))
+            pending.extend(item)
+
+
+def as_array(value: object, name: str) -> Array:
+    """Convert as NumPy does, unless that would drop something."""
+    _refuse_losses(value, name)
+    array = np.asarray(value)
+    if array.dtype.kind in "OSU":
+        raise TypeError(f"'{name}' ({type(value).__name__}) is not a number or an array of numbers")
+    return array

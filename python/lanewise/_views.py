@@ -1,0 +1,107 @@
+"""Basic indexing and transposition, as steps that the extension applies to any shape."""
+
+import operator
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from . import _core
+from ._convert import Array
+
+# As view_kind in call.h.
+SLICE, PICK, INSERT, SWAP = range(4)
+
+Shape: TypeAlias = tuple[int, ...]
+
+
+class Step(NamedTuple):
+    kind: int
+    axis: int
+    start: int = 0  # also the index to pick, or the axis to swap with
+    stop: int = 0
+    step: int = 1
+
+
+View: TypeAlias = tuple[Step, ...]
+
+
+def _bounded(value: Any, default: int) -> int:
+    return default if value is None else max(-sys.maxsize, min(operator.index(value), sys.maxsize))
+
+
+def _slice_steps(axis: int, item: slice) -> View:
+    step = _bounded(item.step, 1)
+    if step == 0:
+        raise ValueError("slice step cannot be zero")
+    start = _bounded(item.start, 0 if step > 0 else sys.maxsize)
+    stop = _bounded(item.stop, sys.maxsize if step > 0 else -sys.maxsize)
+    is_whole = (start, stop, step) == (0, sys.maxsize, 1)
+    return () if is_whole else (Step(SLICE, axis, start, stop, step),)
+
+
+def _pick_step(axis: int, item: Any) -> Step:
+    if isinstance(item, bool) or not hasattr(item, "__index__") or getattr(item, "ndim", 0):
+        raise TypeError(
+            "a fused function can index only with integers, slices, None and '...'; "
+            "select by a mask with where(), or index before the call"
+        )
+    return Step(PICK, axis, _bounded(item, 0))
+
+
+def index_steps(items: tuple[Any, ...], rank: int) -> View:
+    """The steps of x[items]."""
+    skipped = rank - sum(item is not None and item is not Ellipsis for item in items)
+    if skipped < 0:
+        raise IndexError(f"too many indices for an array of {rank} dimensions")
+    if sum(item is Ellipsis for item in items) > 1:
+        raise IndexError("an index can only have a single ellipsis ('...')")
+    if rank + sum(item is None for item in items) > _core.MAX_RANK:
+        raise IndexError(f"an array has at most {_core.MAX_RANK} axes")
+    steps: View = ()
+    axis = 0
+    for item in items:
+        if item is Ellipsis:
+            axis += skipped
+        elif item is None or isinstance(item, slice):
+            steps += (Step(INSERT, axis),) if item is None else _slice_steps(axis, item)
+            axis += 1
+        else:
+            steps += (_pick_step(axis, item),)
+    return steps
+
+
+def permutation_steps(axes: Sequence[int]) -> View:
+    """The steps of x.transpose(axes)."""
+    order = list(range(len(axes)))
+    steps = []
+    for position, axis in enumerate(axes):
+        other = order.index(axis)
+        if other != position:
+            order[position], order[other] = axis, order[position]
+            steps.append(Step(SWAP, position, other))
+    return tuple(steps)
+
+
+def shape_after(shape: Shape, view: View) -> Shape:
+    extents = list(shape)
+    for kind, axis, start, stop, step in view:
+        if kind == SLICE:
+            extents[axis] = len(range(extents[axis])[start:stop:step])
+        elif kind == SWAP:
+            extents[axis], extents[start] = extents[start], extents[axis]
+        elif kind == INSERT:
+            extents.insert(axis, 1)
+        elif not -(extent := extents.pop(axis)) <= start < extent:
+            raise IndexError(f"index {start} is out of bounds for an axis with size {extent}")
+    return tuple(extents)
+
+
+def array_after(array: Array, view: View) -> Array:
+    for kind, axis, start, stop, step in view:
+        if kind == SWAP:
+            array = array.swapaxes(axis, start)
+        else:
+            item = {SLICE: slice(start, stop, step), PICK: start, INSERT: None}[kind]
+            index: Any = (*[slice(None)] * axis, item, ...)
+            array = array[index]
+    return array

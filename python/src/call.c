@@ -1,0 +1,163 @@
+/* Planning and running a call whose operands are known. */
+#include "call.h"
+
+/* Taking the GIL back can cost a whole switch interval, so shorter work keeps it. */
+static const double long_work_nanoseconds = 20000;
+
+static bool check_result_shape(const call_state *call, const lw_tensor *operands, int output) {
+    lw_result result;
+    if (!succeeded(lw_expr_infer(call->program->expr, LW_NO_NODE, operands, call->count, &result)))
+        return false;
+    bool same = result.rank == operands[output].rank;
+    for (int i = 0; same && i < result.rank; i++)
+        same = result.extents[i] == operands[output].extents[i];
+    if (!same)
+        PyErr_SetString(PyExc_ValueError, "'out' does not have the shape of the reduction");
+    return same;
+}
+
+static bool check_given_outputs(const call_state *call, const lw_plan *plan,
+                                const lw_tensor *operands) {
+    const program_object *program = call->program;
+    for (uint64_t rest = program->outputs & ~call->fresh; rest; rest &= rest - 1) {
+        int i = __builtin_ctzll(rest);
+        if (program->checks_casts && !check_cast(lw_plan_result_type(plan, i), operands[i].type,
+                                                 lw_expr_operand_name(program->expr, i)))
+            return false;
+        if (program->checks_shape && !check_result_shape(call, operands, i))
+            return false;
+    }
+    return true;
+}
+
+static lw_plan *make_plan(const call_state *call) {
+    lw_tensor operands[LW_MAX_OPERANDS];
+    const int64_t *heading = call->words + 1;
+    for (int i = 0; i < call->count; i++) {
+        operands[i] = tensor_at(heading);
+        heading += operands[i].rank > 0 ? 1 + 2 * operands[i].rank : 1;
+    }
+    lw_plan *plan = NULL;
+    if (!succeeded(lw_plan_create(call->program->expr, operands, call->count, &plan)))
+        return NULL;
+    if (check_given_outputs(call, plan, operands))
+        return plan;
+    lw_plan_destroy(plan);
+    return NULL;
+}
+
+static const lw_plan *find_shortcut(const call_state *call) {
+    for (int i = 0; i < SHORTCUT_COUNT; i++) {
+        const shortcut *known = &call->program->shortcuts[i];
+        if (known->length == call->length &&
+            memcmp(known->words, call->words, call->length * sizeof *call->words) == 0)
+            return known->plan;
+    }
+    return NULL;
+}
+
+/* Takes over the plan. */
+static void add_shortcut(const call_state *call, lw_plan *plan) {
+    program_object *program = call->program;
+    shortcut *slot = &program->shortcuts[program->next_shortcut];
+    program->next_shortcut = (program->next_shortcut + 1) % SHORTCUT_COUNT;
+    size_t bytes = call->length * sizeof *call->words;
+    if (slot->capacity < call->length) {
+        int64_t *words = PyMem_Realloc(slot->words, bytes);
+        if (!words) {
+            lw_plan_destroy(plan);
+            return;
+        }
+        slot->words = words;
+        slot->capacity = call->length;
+    }
+    if (slot->plan)
+        lw_plan_destroy(slot->plan);
+    slot->plan = plan;
+    slot->length = call->length;
+    memcpy(slot->words, call->words, bytes);
+}
+
+static bool box_scalars(call_state *call, const lw_plan *plan, uint64_t scalars) {
+    for (; scalars; scalars &= scalars - 1) {
+        int i = __builtin_ctzll(scalars);
+        PyArray_Descr *dtype = dtype_of_type(lw_plan_operand(plan, i)->type);
+        call->results[i] = dtype ? PyArray_Scalar(call->data[i], dtype, NULL) : NULL;
+        Py_XDECREF(dtype);
+        if (!call->results[i])
+            return false;
+    }
+    return true;
+}
+
+/* Unless it releases the GIL this runs no Python code, so a shortcut's plan cannot be evicted. */
+static bool execute(call_state *call, const lw_plan *plan, bool release_gil) {
+    uint64_t scalars = 0;
+    for (uint64_t rest = call->fresh; rest; rest &= rest - 1) {
+        int i = __builtin_ctzll(rest);
+        const lw_tensor *layout = lw_plan_operand(plan, i);
+        if (layout->rank == 0) {
+            scalars |= (uint64_t)1 << i;
+            call->data[i] = &call->scalars[i];
+            continue;
+        }
+        call->results[i] = result_new(layout);
+        if (!call->results[i])
+            return false;
+        call->data[i] = PyArray_DATA((PyArrayObject *)call->results[i]);
+    }
+    PyThreadState *thread = release_gil ? PyEval_SaveThread() : NULL;
+    lw_status status = lw_plan_run(plan, call->data);
+    if (thread)
+        PyEval_RestoreThread(thread);
+    return succeeded(status) && box_scalars(call, plan, scalars);
+}
+
+static bool plan_and_execute(call_state *call) {
+    lw_plan *plan = make_plan(call);
+    if (!plan)
+        return false;
+    bool is_long = lw_plan_nanoseconds(plan) > long_work_nanoseconds;
+    bool ok = execute(call, plan, is_long);
+    if (is_long)
+        lw_plan_destroy(plan);
+    else
+        add_shortcut(call, plan);
+    return ok;
+}
+
+bool call_run(call_state *call) {
+    const lw_plan *plan = find_shortcut(call);
+    if (!(plan ? execute(call, plan, false) : plan_and_execute(call)))
+        return false;
+    for (int i = 0; i < call->temporary_count; i++) {
+        const temporary *copy = &call->temporaries[i];
+        if (copy->written &&
+            PyArray_CopyInto((PyArrayObject *)copy->source, (PyArrayObject *)copy->array) < 0)
+            return false;
+    }
+    return true;
+}
+
+static PyObject *describe(const lw_plan *plan, uint32_t flags) {
+    size_t length = 0;
+    if (!succeeded(lw_plan_explain(plan, flags, NULL, 0, &length)))
+        return NULL;
+    char *text = PyMem_Malloc(length + 1);
+    if (!text)
+        return PyErr_NoMemory();
+    bool ok = succeeded(lw_plan_explain(plan, flags, text, length + 1, NULL));
+    PyObject *description = ok ? PyUnicode_FromString(text) : NULL;
+    PyMem_Free(text);
+    return description;
+}
+
+PyObject *call_explain(call_state *call, action what) {
+    lw_plan *plan = make_plan(call);
+    if (!plan)
+        return NULL;
+    PyObject *description =
+        describe(plan, what == ACTION_EXPLAIN_CODE ? LW_EXPLAIN_IR | LW_EXPLAIN_CODE : 0);
+    lw_plan_destroy(plan);
+    return description;
+}

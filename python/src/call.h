@@ -1,0 +1,70 @@
+/* One execution of a program: add each operand in order, run, take the results, and end. */
+#ifndef LANEWISE_PYTHON_CALL_H
+#define LANEWISE_PYTHON_CALL_H
+
+#include "program.h"
+
+typedef enum view_kind { VIEW_SLICE, VIEW_PICK, VIEW_INSERT, VIEW_SWAP } view_kind;
+
+/* One step of basic indexing. `start` is also the index to pick, or the axis to swap with. */
+typedef struct view_step {
+    int kind, axis;
+    Py_ssize_t start, stop, step;
+} view_step;
+
+/* An array made for the call, and the array that it is written back to, if any. */
+typedef struct temporary {
+    PyObject *array;
+    PyObject *source;
+    bool written;
+} temporary;
+
+enum { INLINE_WORDS = 384 };
+
+typedef struct call_state {
+    program_object *program;
+    int count;
+    int temporary_count;
+    uint64_t fresh; /* a bit for each output that the call allocates */
+    /* All that a plan depends on, ready to compare: the thread count, then for each operand a
+     * heading, its extents and its strides. */
+    int64_t *words;
+    size_t length;
+    size_t last; /* where the last operand's heading is */
+    void *data[LW_MAX_OPERANDS];
+    PyObject *results[LW_MAX_OPERANDS]; /* owned, for the fresh outputs */
+    scalar scalars[LW_MAX_OPERANDS];
+    temporary temporaries[2 * LW_MAX_OPERANDS];
+    int64_t inline_words[INLINE_WORDS];
+} call_state;
+
+void call_begin(call_state *call, program_object *program);
+/* The value must outlive the call. NULL is an output to allocate. */
+bool call_add(call_state *call, PyObject *value);
+/* Replaces the last operand with a view of it. */
+bool call_view(call_state *call, const view_step *steps, Py_ssize_t count);
+bool call_run(call_state *call);
+PyObject *call_explain(call_state *call, action what);
+void call_end(call_state *call);
+
+/* A new reference to a fresh output. At rank 0 it is a NumPy scalar. */
+static inline PyObject *call_result(const call_state *call, int operand) {
+    return Py_NewRef(call->results[operand]);
+}
+
+static inline int64_t heading_of(lw_type type, uint32_t flags, int rank) {
+    return (int64_t)type | (int64_t)flags << 8 | (int64_t)(rank - LW_AUTO_RANK) << 16;
+}
+
+static inline lw_tensor tensor_at(const int64_t *heading) {
+    lw_tensor tensor = {.type = (lw_type)(*heading & 0xff),
+                        .flags = (uint32_t)(*heading >> 8 & 0xff),
+                        .rank = (int32_t)(*heading >> 16) + LW_AUTO_RANK};
+    if (tensor.rank > 0) {
+        tensor.extents = heading + 1;
+        tensor.strides = heading + 1 + tensor.rank;
+    }
+    return tensor;
+}
+
+#endif

@@ -1,0 +1,99 @@
+/* What every file of the extension shares. All of its state is guarded by the GIL. */
+#ifndef LANEWISE_PYTHON_CORE_H
+#define LANEWISE_PYTHON_CORE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL lanewise_numpy_api
+#ifndef IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include <lanewise.h>
+#include <stdbool.h>
+
+/* For a PyMethodDef, whatever the calling convention. */
+#define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+typedef struct core_state {
+    lw_context *context;
+    uint64_t epoch; /* goes up when the context is replaced */
+    /* From the Python half of the package. */
+    PyObject *as_array;        /* (value, name): an ndarray, or the reason why not */
+    PyObject *trace_operator;  /* (operator, inputs, options, out) */
+    PyTypeObject *traced_type; /* stands for an array while a function is traced */
+} core_state;
+
+extern core_state core;
+
+/* Whether a library call succeeded. If not, raises what NumPy would. */
+bool succeeded(lw_status status);
+
+/* ---- Types and scalars ---- */
+
+/* Ignores byte order. LW_AUTO for a dtype that the library lacks. */
+lw_type type_of_dtype(PyArray_Descr *dtype);
+/* A new reference. */
+PyArray_Descr *dtype_of_type(lw_type type);
+/* From anything that names a dtype; None gives LW_AUTO. */
+bool parse_type(PyObject *name, lw_type *type);
+/* NumPy's "same_kind" rule. Raises if it is broken. */
+bool check_cast(lw_type from, lw_type to, const char *output);
+
+typedef union scalar {
+    int64_t integer;
+    uint64_t natural;
+    double parts[2];
+    bool truth;
+} scalar;
+
+/* Describes a Python number (weak) or a NumPy scalar, keeping its value in `storage`. Gives 1, or
+ * 0 for any other object, or -1 with an exception. */
+int read_scalar(PyObject *value, scalar *storage, lw_tensor *tensor);
+
+/* ---- Results ---- */
+
+bool results_init(void);
+/* An uninitialised array that owns its data, for a dense tensor. */
+PyObject *result_new(const lw_tensor *layout);
+/* Returns the cached blocks to the system. */
+void results_trim(void);
+
+/* ---- Operators, `evaluate` and fused functions ---- */
+
+typedef enum action { ACTION_RUN, ACTION_EXPLAIN, ACTION_EXPLAIN_CODE } action;
+
+typedef struct arguments {
+    PyObject *const *values; /* positional, then one for each name */
+    Py_ssize_t positional;
+    PyObject *names; /* a tuple, or NULL */
+} arguments;
+
+typedef PyObject *(*invoker)(PyObject *self, const arguments *given, action what);
+
+/* The base of all three: they are called, explained, named and pickled alike. */
+typedef struct callable_object {
+    PyObject ob_base;
+    vectorcallfunc vectorcall;
+    invoker invoke;
+    PyObject *attributes;
+    PyObject *weak_references;
+} callable_object;
+
+extern PyTypeObject callable_type, operator_type, evaluator_type, fused_type;
+
+PyObject *callable_new(PyTypeObject *type, invoker invoke);
+bool operators_init(void);
+
+static inline Py_ssize_t keyword_count(PyObject *names) {
+    return names ? PyTuple_GET_SIZE(names) : 0;
+}
+
+/* Whether two calls have the same keywords in the same order. */
+bool same_keywords(PyObject *names, PyObject *others);
+
+#endif

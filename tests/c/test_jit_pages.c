@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -172,10 +173,37 @@ static void loads_come_before_stores(void **state) {
     }
 }
 
+/* The region reads an unmapped table, and its guard holds for the zeros in lanes past the end. */
+static void regions_run_only_for_lanes_that_exist(void **state) {
+    enum { MOST_LANES = 300 };
+    Isa isa = isa_under_test(state);
+    Fenced unmapped = fenced_create(0, true);
+    IrTable table = {IR_I32, 1024, unmapped.bytes};
+    static char ones[8 * MOST_LANES], output[8 * MOST_LANES];
+    memset(ones, 1, sizeof ones);
+    for (int i = 0; i < 8; i++) {
+        Comparison comparison;
+        comparison_begin(&comparison);
+        IrValue x = load_from_new_port(comparison.builder, IR_PER_LANE, (IrType)(i % 4));
+        IrValue index = load_from_new_port(comparison.builder, IR_PER_LANE, IR_I32);
+        IrValue result =
+            ir_select_cold(ir_equal(x, ir_like(x, 0)), ir_lookup(&table, index), index);
+        store_to_new_port(IR_PER_LANE, ir_convert(IR_EXTEND, result, i < 4 ? IR_I32 : IR_I64));
+        comparison_compile(&comparison, isa, false);
+        const PortArgument ports[] = {{ones, 0}, {ones, 0}, {output, 0}};
+        for (int lanes = 1; lanes <= MOST_LANES; lanes++)
+            comparison.jit.run(&(KernelArguments){lanes, 1, NULL, ports}, &comparison.jit);
+        assert_memory_equal(output, ones, 4);
+        comparison_end(&comparison);
+    }
+    fenced_destroy(unmapped);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FOR_EACH_ISA(failures_leave_nothing_behind),
         FOR_EACH_ISA(huge_kernels_need_little_stack),
+        FOR_EACH_ISA(regions_run_only_for_lanes_that_exist),
         FOR_EACH_ISA(loads_come_before_stores),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -97,6 +97,8 @@ static IrValue idiom(int number, IrValue a, IrValue b, IrValue c) {
         ir_not_equal(ir_and(bits, ir_as_integer(b)), ir_like(bits, 0)),
         ir_and(ir_not(bits), ir_as_integer(b)),
         ir_convert(IR_RESIZE_MASK, less, IR_M8),
+        ir_convert(IR_NARROW, ir_shift_right(bits, ir_like(bits, 4 * ir_size(bits->type))),
+                   bits->type == IR_I8 ? IR_I8 : bits->type - 1),
         ir_select(ir_not_equal(load_from_new_port(a->builder, IR_PER_LANE, IR_I8),
                                ir_constant(a->builder, IR_I8, 0)),
                   a, b),

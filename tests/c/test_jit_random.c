@@ -12,7 +12,7 @@ static int effort = 1;
 typedef struct Generator {
     Random random;
     IrBuilder *builder;
-    const Signature *signatures;
+    Signature signatures[MAX_SIGNATURES];
     int signature_count;
     int sizes;  /* the sizes of the types in use, ORed */
     int memory; /* how far back operands come from, which sets the register pressure */
@@ -200,10 +200,8 @@ static void generate(Generator *generator, int operations) {
 
 static void compare_random_kernels(void **state, int count, int most_operations) {
     Isa isa = isa_under_test(state);
-    Signature signatures[MAX_SIGNATURES];
     static Generator generator;
-    generator.signatures = signatures;
-    generator.signature_count = list_signatures(signatures);
+    generator.signature_count = list_signatures(generator.signatures);
     for (int seed = 0; seed < count * effort; seed++) {
         Comparison comparison;
         comparison_begin(&comparison);

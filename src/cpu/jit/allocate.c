@@ -1,48 +1,8 @@
 /* Register allocation in one pass over a block, which is encoded on the way. When registers run
- * out, the value whose next use is furthest leaves.
- *
- * A scope is a region or the whole block. Inside it anything may move, and its end puts the
- * registers back as the code after it expects, so a region that is skipped costs nothing. */
-#include "cpu/jit/jit.h"
+ * out, the value whose next use is furthest leaves. */
+#include "cpu/jit/allocate.h"
 
-typedef struct Scope {
-    int end;
-    Reg after[PHYSICAL_COUNT];   /* what each register must hold at the end */
-    Reg sources[PHYSICAL_COUNT]; /* and the value that this is until then */
-    uint64_t homeless;           /* the registers whose values were nowhere in memory */
-    Label resume;
-    bool out_of_line;
-} Scope;
-
-typedef struct Allocator {
-    Jit *jit;
-    Virtual *virtuals;
-    const Block *block;
-    int place;
-    Reg held[PHYSICAL_COUNT];
-    uint64_t busy, pins;
-    uint64_t locked; /* the current instruction's registers */
-    Scope scopes[IR_MAX_COLD_DEPTH + 1];
-    Scope *scope;
-} Allocator;
-
-static int lowest(uint64_t set) {
-    return __builtin_ctzll(set);
-}
-
-static void hold(Allocator *allocator, int physical, Reg value) {
-    allocator->held[physical] = value;
-    allocator->busy |= bit(physical);
-    allocator->virtuals[value].physical = (int16_t)physical;
-}
-
-static void vacate(Allocator *allocator, int physical) {
-    allocator->virtuals[allocator->held[physical]].physical = NOWHERE;
-    allocator->held[physical] = 0;
-    allocator->busy &= ~bit(physical);
-}
-
-static void spill(Jit *jit, Virtual *value) {
+void allocator_spill(Jit *jit, Virtual *value) {
     if (jit->free_slot_count) {
         value->offset = jit->free_slots[--jit->free_slot_count];
     } else {
@@ -53,18 +13,18 @@ static void spill(Jit *jit, Virtual *value) {
     jit->target.save(jit, value, value->physical);
 }
 
-static void free_slot(Jit *jit, Virtual *value) {
+void allocator_free_slot(Jit *jit, Virtual *value) {
     if (value->home == HOME_FRAME && (!value->lasting || value->pin != NOWHERE)) {
         jit->free_slots[jit->free_slot_count++] = value->offset;
         value->home = HOME_NONE;
     }
 }
 
-static void release(Allocator *allocator, Reg dead) {
+void allocator_release(Allocator *allocator, Reg dead) {
     Virtual *value = &allocator->virtuals[dead];
     if (value->physical != NOWHERE)
         vacate(allocator, value->physical);
-    free_slot(allocator->jit, value);
+    allocator_free_slot(allocator->jit, value);
     value->next_use = value->last_use = 0;
 }
 
@@ -75,14 +35,15 @@ static uint64_t remoteness(const Allocator *allocator, const Virtual *value) {
     return distance << 2 * (value->home != HOME_NONE);
 }
 
+/* There must be a candidate. */
 static int most_remote(const Allocator *allocator, uint64_t candidates) {
     uint64_t best = 0;
     for (; candidates; candidates &= candidates - 1) {
         int physical = lowest(candidates);
         uint64_t own = remoteness(allocator, &allocator->virtuals[allocator->held[physical]]);
-        best = MAX(best, own << 8 | (unsigned)(physical + 1));
+        best = MAX(best, own << 6 | (unsigned)physical);
     }
-    return (int)(best & 0xff) - 1;
+    return (int)(best & 63);
 }
 
 static uint64_t unlocked(const Allocator *allocator, Bank bank) {
@@ -97,7 +58,7 @@ static int take(Allocator *allocator, Bank bank, int preferred) {
         physical = most_remote(allocator, unlocked(allocator, bank));
         Virtual *victim = &allocator->virtuals[allocator->held[physical]];
         if (victim->home == HOME_NONE)
-            spill(allocator->jit, victim);
+            allocator_spill(allocator->jit, victim);
         vacate(allocator, physical);
     } else if (preferred == NOWHERE || !has_bit(empty, preferred)) {
         physical = lowest(empty);
@@ -111,7 +72,7 @@ static int preference(const Allocator *allocator, Reg reg) {
     return value->lasting ? value->pin : allocator->virtuals[value->hint].pin;
 }
 
-static int fetch(Allocator *allocator, Reg reg) {
+int allocator_fetch(Allocator *allocator, Reg reg) {
     Virtual *value = &allocator->virtuals[reg];
     if (value->physical == NOWHERE) {
         hold(allocator, take(allocator, value->bank, preference(allocator, reg)), reg);
@@ -134,7 +95,7 @@ static void retire_sources(Allocator *allocator, const Instruction *instruction)
         if (!source || !allocator->virtuals[source].last_use)
             continue;
         if (dies_here(allocator, source))
-            release(allocator, source);
+            allocator_release(allocator, source);
         else
             allocator->virtuals[source].next_use = instruction->next_uses[k];
     }
@@ -204,11 +165,30 @@ static bool stays_in_memory(const Allocator *allocator, const Instruction *instr
     uint64_t candidates = unlocked(allocator, value.bank);
     if (__builtin_popcountll(candidates & ~allocator->busy) > 1)
         return false;
-    int physical = most_remote(allocator, candidates & allocator->busy & ~allocator->pins);
+    candidates &= allocator->busy & ~allocator->pins;
+    if (!candidates)
+        return true;
     const Virtual *victim =
-        &allocator->virtuals[physical == NOWHERE ? 0 : allocator->held[physical]];
+        &allocator->virtuals[allocator->held[most_remote(allocator, candidates)]];
     return victim->home == HOME_NONE ||
            remoteness(allocator, victim) <= remoteness(allocator, &value);
+}
+
+/* Dying sources are released only after encoding, which may yet read one from its slot. */
+static int place_result(Allocator *allocator, const Instruction *instruction,
+                        const Assignment *registers) {
+    int preferred = preference(allocator, instruction->result);
+    Bank bank = allocator->virtuals[instruction->result].bank;
+    uint64_t dying = 0;
+    for (int k = FIRST; k < SOURCE_COUNT; k++) {
+        if (registers->sources[k] != NOWHERE && dies_here(allocator, instruction->sources[k]))
+            dying |= bit(registers->sources[k]) & allocator->jit->target.registers[bank];
+    }
+    if (preferred != NOWHERE && has_bit(dying, preferred))
+        return preferred;
+    if (dying && (preferred == NOWHERE || has_bit(allocator->busy, preferred)))
+        return lowest(dying);
+    return take(allocator, bank, preferred);
 }
 
 static void allocate_instruction(Allocator *allocator, Instruction *instruction) {
@@ -217,158 +197,22 @@ static void allocate_instruction(Allocator *allocator, Instruction *instruction)
     arrange_sources(allocator, instruction);
     for (int k = FIRST; k < SOURCE_COUNT; k++) {
         if (sources[k] && (k != FLEXIBLE || !stays_in_memory(allocator, instruction)))
-            registers.sources[k] = fetch(allocator, sources[k]);
+            registers.sources[k] = allocator_fetch(allocator, sources[k]);
     }
     if (instruction->flags & (NEEDS_VECTOR | NEEDS_MASK))
         registers.spare =
             take(allocator, instruction->flags & NEEDS_MASK ? BANK_MASK : BANK_VECTOR, NOWHERE);
-    if (sources[TIED]) {
+    if (sources[TIED])
         registers.result = overwritable(allocator, sources[TIED], instruction->result);
-    } else if (instruction->result) {
-        /* The sources are released after encoding, which may yet read one from its slot. */
-        int preferred = preference(allocator, instruction->result);
-        Bank bank = allocator->virtuals[instruction->result].bank;
-        uint64_t dying = 0;
-        for (int k = FIRST; k < SOURCE_COUNT; k++) {
-            if (registers.sources[k] != NOWHERE && dies_here(allocator, sources[k]))
-                dying |= bit(registers.sources[k]) & allocator->jit->target.registers[bank];
-        }
-        if (preferred != NOWHERE && has_bit(dying, preferred))
-            registers.result = preferred;
-        else if (dying && (preferred == NOWHERE || has_bit(allocator->busy, preferred)))
-            registers.result = lowest(dying);
-        else
-            registers.result = take(allocator, bank, preferred);
-    }
+    else if (instruction->result)
+        registers.result = place_result(allocator, instruction, &registers);
     allocator->jit->target.encode(allocator->jit, instruction, &registers);
     retire_sources(allocator, instruction);
     if (instruction->result)
         hold(allocator, registers.result, instruction->result);
 }
 
-/* ---- Scopes ---- */
-
-static void keep(Scope *scope, int physical, Reg reg, const Virtual *value) {
-    scope->after[physical] = scope->sources[physical] = reg;
-    scope->homeless |= value->home == HOME_NONE ? bit(physical) : 0;
-}
-
-/* Fills each register with its source, all at once. */
-static void shuffle(Allocator *allocator, const Reg *sources) {
-    Jit *jit = allocator->jit;
-    int from[PHYSICAL_COUNT];
-    uint64_t moves = 0;
-    uint64_t wanted = 0;
-    uint64_t loads = 0;
-    for (int to = 0; to < PHYSICAL_COUNT; to++) {
-        if (!sources[to])
-            continue;
-        from[to] = allocator->virtuals[sources[to]].physical;
-        wanted |= bit(to);
-        loads |= from[to] == NOWHERE ? bit(to) : 0;
-        moves |= from[to] != NOWHERE && from[to] != to ? bit(to) : 0;
-    }
-    while (moves) {
-        uint64_t read = 0;
-        for (uint64_t rest = moves; rest; rest &= rest - 1)
-            read |= bit(from[lowest(rest)]);
-        int to = lowest(moves & ~read ? moves & ~read : moves);
-        Virtual *value = &allocator->virtuals[sources[to]];
-        int bytes = MAX(value->bytes, MIN_VECTOR_BYTES);
-        uint64_t spare = jit->target.registers[value->bank] & ~wanted & ~read;
-        if (!has_bit(read, to)) {
-            jit->target.move(jit, to, from[to], bytes);
-            moves &= ~bit(to);
-        } else if (spare) { /* Only cycles are left. One value steps aside. */
-            jit->target.move(jit, lowest(spare), from[to], bytes);
-            from[to] = lowest(spare);
-        } else {
-            if (value->home == HOME_NONE)
-                spill(jit, value);
-            moves &= ~bit(to);
-            loads |= bit(to);
-        }
-    }
-    for (; loads; loads &= loads - 1)
-        jit->target.load(jit, lowest(loads), &allocator->virtuals[sources[lowest(loads)]]);
-}
-
-static void close_scope(Allocator *allocator) {
-    const Scope *scope = allocator->scope;
-    shuffle(allocator, scope->sources);
-    while (allocator->busy)
-        vacate(allocator, lowest(allocator->busy));
-    for (int physical = 0; physical < PHYSICAL_COUNT; physical++) {
-        Reg source = scope->sources[physical];
-        if (source && allocator->virtuals[source].last_use <= scope->end)
-            release(allocator, source);
-    }
-    for (int physical = 0; physical < PHYSICAL_COUNT; physical++) {
-        if (!scope->after[physical])
-            continue;
-        hold(allocator, physical, scope->after[physical]);
-        if (has_bit(scope->homeless, physical))
-            free_slot(allocator->jit, &allocator->virtuals[scope->after[physical]]);
-    }
-}
-
-static void branch(Allocator *allocator, const Instruction *instruction) {
-    Jit *jit = allocator->jit;
-    Scope *scope = ++allocator->scope;
-    *scope = (Scope){.end = instruction->immediate,
-                     .resume = jit_label(jit),
-                     .out_of_line = instruction->flags & RARELY_TAKEN && jit->stream == STREAM_HOT};
-    for (uint64_t rest = allocator->busy; rest; rest &= rest - 1) {
-        Reg reg = allocator->held[lowest(rest)];
-        if (allocator->virtuals[reg].last_use > scope->end)
-            keep(scope, lowest(rest), reg, &allocator->virtuals[reg]);
-    }
-    for (int place = scope->end; place > allocator->place; place--) {
-        for (int k = 0; k < SOURCE_COUNT; k++)
-            allocator->virtuals[allocator->block->instructions[place].sources[k]].next_use = place;
-    }
-    if (!scope->out_of_line) {
-        jit->target.jump(jit, IF_NONE, scope->resume);
-        return;
-    }
-    Label region = jit_label(jit);
-    jit->target.jump(jit, IF_ANY, region);
-    jit->stream = STREAM_COLD;
-    jit_place(jit, region);
-}
-
-static void join(Allocator *allocator) {
-    Jit *jit = allocator->jit;
-    close_scope(allocator);
-    if (allocator->scope->out_of_line) {
-        jit->target.jump(jit, ALWAYS, allocator->scope->resume);
-        jit->stream = STREAM_HOT;
-    }
-    jit_place(jit, allocator->scope->resume);
-    allocator->scope--;
-}
-
-/* The opened value takes over the place where its source is now. */
-static void open_value(Virtual *opened, Virtual *source) {
-    opened->pin = source->physical;
-    if (source->physical == NOWHERE) {
-        opened->home = HOME_FRAME;
-        opened->offset = source->offset;
-        source->lasting = true;
-    }
-}
-
-static void assign(Allocator *allocator, Reg to, Reg from) {
-    const Virtual *value = &allocator->virtuals[to];
-    Scope *scope = allocator->scope;
-    if (value->pin == NOWHERE) {
-        allocator->jit->target.save(allocator->jit, value, fetch(allocator, from));
-        return;
-    }
-    scope->after[value->pin] = to;
-    scope->sources[value->pin] = from;
-    allocator->virtuals[from].last_use = MAX(allocator->virtuals[from].last_use, scope->end);
-}
+/* ---- Blocks ---- */
 
 static void allocate_step(Allocator *allocator, Instruction *instruction) {
     Reg source = instruction->sources[FIRST];
@@ -388,16 +232,16 @@ static void allocate_step(Allocator *allocator, Instruction *instruction) {
         return;
     }
     case MACHINE_OPEN:
-        open_value(&allocator->virtuals[result], &allocator->virtuals[source]);
+        scope_open_value(&allocator->virtuals[result], &allocator->virtuals[source]);
         break;
     case MACHINE_BRANCH:
-        branch(allocator, instruction);
+        scope_branch(allocator, instruction);
         break;
     case MACHINE_ASSIGN:
-        assign(allocator, result, source);
+        scope_assign(allocator, result, source);
         break;
     case MACHINE_JOIN:
-        join(allocator);
+        scope_join(allocator);
         break;
     default:
         allocate_instruction(allocator, instruction);
@@ -406,36 +250,12 @@ static void allocate_step(Allocator *allocator, Instruction *instruction) {
     retire_sources(allocator, instruction);
 }
 
-/* A pinned value is in its register between blocks, from the section that sets it to the fold. */
-static void enter_block(Allocator *allocator) {
-    IrSection section = allocator->block->section;
-    IrSection last_kept = section == IR_FOLD ? IR_PER_CALL : MIN(section, IR_PER_ROW);
-    for (int physical = 0; physical < PHYSICAL_COUNT; physical++) {
-        Reg reg = allocator->jit->pinned[physical];
-        if (!reg)
-            continue;
-        Virtual *value = &allocator->virtuals[reg];
-        allocator->pins |= bit(physical);
-        if (value->section <= last_kept) {
-            keep(allocator->scope, physical, reg, value);
-            value->next_use = value->last_use ? value->next_use : 0;
-            value->last_use = INT32_MAX;
-        }
-        if (value->last_use && (value->section < section || section == IR_PER_LANE))
-            hold(allocator, physical, reg);
-    }
-}
-
 void jit_allocate(Jit *jit, Block *block) {
     jit->virtuals[0] = (Virtual){.physical = NOWHERE, .pin = NOWHERE};
     jit_find_uses(jit, block);
     Allocator allocator = {.jit = jit, .virtuals = jit->virtuals, .block = block};
-    allocator.scope = allocator.scopes;
-    allocator.scope->end = block->count + 1;
-    enter_block(&allocator);
+    scope_enter_block(&allocator);
     for (allocator.place = 1; allocator.place <= block->count; allocator.place++)
         allocate_step(&allocator, &block->instructions[allocator.place]);
-    close_scope(&allocator);
-    while (allocator.busy)
-        release(&allocator, allocator.held[lowest(allocator.busy)]);
+    scope_leave_block(&allocator);
 }

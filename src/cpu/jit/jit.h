@@ -3,7 +3,8 @@
  *     legalize.c   rewrites the primitives that the target lacks
  *     survey.c     counts uses and chooses the steps
  *     expand.c     makes a block of instructions for each section and step, with the target's help
- *     allocate.c   gives them registers, with liveness.c, and has the target encode them
+ *                  (carries.c and regions.c do reductions and cold regions)
+ *     allocate.c   gives them registers, with liveness.c and scopes.c; the target encodes them
  *     compile.c    puts the loops around the blocks
  *     code.c       links the result and maps it
  *
@@ -103,7 +104,8 @@ typedef struct ActiveMask {
     Reg mask;
 } ActiveMask;
 
-enum { ACTIVE_MASK_LIMIT = 16, STACK_FRAME_LIMIT = 4000 };
+/* A frame on the stack stays under a page, so that it cannot reach past a guard page. */
+enum { ACTIVE_MASK_LIMIT = 16, STACK_FRAME_LIMIT = 3900 };
 
 struct Jit {
     Arena *arena;
@@ -248,8 +250,8 @@ Label jit_label(Jit *jit);
 void jit_place(Jit *jit, Label label);
 /* Has the target patch the instruction that ends here, once the label's distance is known. */
 void jit_refer(Jit *jit, Label label);
-/* Where the constant is in the pool: all of it, or just its pattern. */
-int32_t jit_pool_offset(Jit *jit, const Virtual *constant, bool whole);
+/* Where a constant is in the pool: all of it, or just its pattern. */
+int32_t jit_pool_offset(Jit *jit, const Virtual *value, bool whole);
 /* Reserves bytes of the frame, which is aligned to a vector. */
 int32_t jit_frame_room(Jit *jit, int bytes);
 

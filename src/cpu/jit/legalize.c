@@ -51,8 +51,10 @@ static IrValue integer_64_from(IrValue x) {
     return ir_or(ir_shift_left(high_bits, ir_like(high_bits, 32)), low_bits);
 }
 
-static IrValue rewrite(const Jit *jit, IrPrimitive primitive, IrValue a, IrValue b) {
-    switch (primitive) {
+static IrValue rewrite(const Jit *jit, IrValue node, const IrValue *remade) {
+    IrValue a = remade[node->arguments[0]->index];
+    IrValue b = remade[node->arguments[ir_primitives[node->primitive].arity - 1]->index];
+    switch (node->primitive) {
     case IR_MUL:
         return product_64(a, b);
     case IR_MIN:
@@ -70,7 +72,7 @@ static IrValue rewrite(const Jit *jit, IrPrimitive primitive, IrValue a, IrValue
     case IR_TO_INTEGER:
         return integer_64_from(a);
     default:
-        return shift(jit, primitive, a, b);
+        return shift(jit, node->primitive, a, b);
     }
 }
 
@@ -84,16 +86,25 @@ static bool moves_small_pair(const IrKernel *ir, IrValue node) {
            is_small_pair(&ir->ports[node->port]);
 }
 
-static IrValue move_small_pair(IrBuilder *builder, IrValue node, const IrValue parts[3]) {
+static IrValue move_small_pair(IrBuilder *builder, IrValue node, const IrValue *remade) {
     IrType pair = builder->ports[node->port].type;
     IrValue bits = ir_constant(builder, pair, 8 * (uint64_t)ir_size(node->type));
     if (node->primitive == IR_LOAD) {
         IrValue both = ir_load(builder, (int)node->port, 0);
         return ir_convert(IR_NARROW, node->part ? ir_shift_right(both, bits) : both, node->type);
     }
-    IrValue second = ir_shift_left(ir_convert(IR_EXTEND, parts[1], pair), bits);
-    ir_store((int)node->port, ir_or(ir_convert(IR_EXTEND, parts[0], pair), second), NULL);
+    IrValue first = ir_convert(IR_EXTEND, remade[node->arguments[0]->index], pair);
+    IrValue second =
+        ir_shift_left(ir_convert(IR_EXTEND, remade[node->arguments[1]->index], pair), bits);
+    ir_store((int)node->port, ir_or(first, second), NULL);
     return NULL;
+}
+
+static IrValue keep(IrBuilder *builder, IrValue node, const IrValue *remade) {
+    IrValue arguments[3] = {NULL};
+    for (int k = 0; k < 3 && node->arguments[k]; k++)
+        arguments[k] = remade[node->arguments[k]->index];
+    return ir_remake(builder, node, arguments);
 }
 
 static bool is_legal(const Jit *jit, const IrKernel *ir) {
@@ -115,15 +126,12 @@ const IrKernel *jit_legalize(const Jit *jit, const IrKernel *ir) {
     IrValue *remade = ARENA_NEW(jit->arena, IrValue, ir_node_count(ir));
     for (int i = 0; i < ir_node_count(ir); i++) {
         IrValue node = ir->nodes[i];
-        IrValue arguments[3] = {NULL};
-        for (int k = 0; k < 3 && node->arguments[k]; k++)
-            arguments[k] = remade[node->arguments[k]->index];
         if (moves_small_pair(ir, node))
-            remade[i] = move_small_pair(builder, node, arguments);
+            remade[i] = move_small_pair(builder, node, remade);
         else if (jit->target.lacks(jit->isa, node))
-            remade[i] = rewrite(jit, node->primitive, arguments[0], arguments[1]);
+            remade[i] = rewrite(jit, node, remade);
         else
-            remade[i] = ir_remake(builder, node, arguments);
+            remade[i] = keep(builder, node, remade);
     }
     IrKernel *legal = ir_finish(builder);
     legal->streaming = ir->streaming;

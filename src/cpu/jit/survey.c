@@ -31,6 +31,8 @@ static UsualPath find_usual_path(Jit *jit) {
     int first_own_select = 0;
     for (int i = ir->start[IR_PER_LANE]; i < ir->start[IR_FOLD]; i++) {
         IrValue node = ir->nodes[i];
+        bool opens_rare = node->primitive == IR_COLD_BEGIN &&
+                          (rare_depth || node->arguments[0]->section == IR_PER_LANE);
         if (!rare_depth)
             path.nodes[path.count++] = node;
         for (int k = 0; k < 3 && node->arguments[k]; k++) {
@@ -39,9 +41,8 @@ static UsualPath find_usual_path(Jit *jit) {
             if (!argument->first_use)
                 argument->first_use = path.count;
         }
-        if (node->primitive == IR_COLD_BEGIN) {
-            rare_depth += rare_depth || node->arguments[0]->section == IR_PER_LANE;
-        } else if (node->primitive == IR_COLD_END && rare_depth && --rare_depth == 0) {
+        rare_depth += opens_rare;
+        if (node->primitive == IR_COLD_END && rare_depth && --rare_depth == 0) {
             for (int select = first_own_select; select < i; select++)
                 path.nodes[path.count++] = ir->nodes[select];
         }

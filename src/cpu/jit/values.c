@@ -57,7 +57,7 @@ const uint64_t *jit_pattern(const Jit *jit, Reg value) {
 
 const Instruction *jit_absorbable(const Jit *jit, Reg value) {
     const Virtual *state = &jit->virtuals[value];
-    if (!state->once || !state->definition)
+    if (!state->once || state->lasting || !state->definition)
         return NULL;
     const Instruction *instruction = &jit->block->instructions[state->definition];
     return instruction->opcode >= MACHINE_FIRST_OPCODE ? instruction : NULL;

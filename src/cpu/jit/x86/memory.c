@@ -52,7 +52,7 @@ Reg x86_load_partial(Jit *jit, Reg address) {
     return jit_append(jit, load);
 }
 
-void x86_store(Jit *jit, Reg address, Reg value) {
+static void store_register(Jit *jit, Reg address, Reg value) {
     int bytes = jit->virtuals[address].bytes;
     Instruction store = access(jit, X86_STORE, address);
     store.flags |= HAS_EFFECT;
@@ -65,4 +65,20 @@ void x86_store(Jit *jit, Reg address, Reg value) {
         store.flags |= NEEDS_VECTOR;
     }
     jit_append(jit, store);
+}
+
+/* Two stores of half a register cost less than joining the halves. */
+void x86_store(Jit *jit, Reg address, Reg value) {
+    const Instruction *join = jit_absorbable(jit, value);
+    Virtual whole = jit->virtuals[address];
+    if (!join || (join->opcode != X86_INSERTF64X4 && join->opcode != X86_INSERTF128) ||
+        whole.bytes != join->width || jit->block->partial || jit->block->streaming) {
+        store_register(jit, address, value);
+        return;
+    }
+    Reg halves[2] = {join->sources[FIRST], join->sources[FLEXIBLE]};
+    int bytes = whole.bytes / 2;
+    for (int i = 0; i < 2; i++)
+        store_register(jit, jit_port_value(jit, whole.port, whole.offset + i * bytes, bytes),
+                       halves[i]);
 }

@@ -195,8 +195,8 @@ static Reg shift(Jit *jit, IrValue node, int piece) {
 
 static bool is_integer_abs(IrValue node) {
     IrValue negated = node->arguments[1];
-    return node->primitive == IR_MAX && ir_is_integer(node->type) && negated->primitive == IR_SUB &&
-           negated->arguments[1] == node->arguments[0] &&
+    return node->primitive == IR_MAX && ir_is_integer(node->type) && negated &&
+           negated->primitive == IR_SUB && negated->arguments[1] == node->arguments[0] &&
            negated->arguments[0]->primitive == IR_CONSTANT && !negated->arguments[0]->immediate;
 }
 

@@ -95,9 +95,17 @@ static void clear_upper_bits(Jit *jit, IrType kept, int size, int width, Reg *so
         sources[i] = x86_binary(jit, X86_ANDPS, width, sources[i], bits, 0);
 }
 
+/* Whether a narrowing keeps the upper halves of what its argument shifts down. */
+static bool keeps_upper_halves(IrValue node) {
+    IrValue shift = node->arguments[0];
+    return shift->primitive == IR_SHIFT_RIGHT && shift->type == node->type + 1 &&
+           shift->arguments[1]->primitive == IR_CONSTANT &&
+           shift->arguments[1]->immediate == 8 * (uint64_t)ir_size(node->type);
+}
+
 static Reg narrow_by_packing(Jit *jit, IrValue node, Reg *sources, int count) {
     bool is_mask = ir_is_mask(node->type);
-    bool fits = is_mask;
+    bool fits = is_mask || keeps_upper_halves(node);
     int width = jit_width(jit, node->arguments[0]->type);
     int rounds = 0;
     for (int size = ir_size(node->arguments[0]->type); size > ir_size(node->type); size /= 2) {
@@ -127,6 +135,13 @@ static Reg narrow_by_packing(Jit *jit, IrValue node, Reg *sources, int count) {
 static Reg narrow_by_permuting(Jit *jit, IrValue node, Reg *sources, int count) {
     IrType type = node->arguments[0]->type;
     int width = jit_width(jit, type);
+    if (count == 2 && type > IR_I16 && keeps_upper_halves(node)) {
+        const Instruction *low = jit_absorbable(jit, sources[0]);
+        const Instruction *high = jit_absorbable(jit, sources[1]);
+        if (low && high)
+            return alternate_numbers(jit, ir_size(node->type), low->sources[FLEXIBLE],
+                                     high->sources[FLEXIBLE], 1);
+    }
     for (; count > 1 && type > IR_I16; count /= 2, type--) {
         for (int i = 0; i < count; i += 2)
             sources[i / 2] =

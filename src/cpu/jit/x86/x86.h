@@ -54,7 +54,7 @@ static inline int x86_for_float(int first, IrType type) {
 /* ---- Selection ---- */
 
 /* Appends an instruction of the table, and makes its result. */
-Reg x86_add(Jit *jit, Instruction instruction);
+Reg x86_add(Jit *jit, Instruction model);
 Reg x86_binary(Jit *jit, int opcode, int width, Reg first, Reg flexible, int immediate);
 Reg x86_unary(Jit *jit, int opcode, int width, Reg source, int immediate);
 Reg x86_ternary(Jit *jit, int opcode, int width, const Reg sources[3], int immediate);

@@ -91,11 +91,11 @@ OPERATOR(SQRT, "sqrt", 1, ALL, "the square root of x", .typing = AS_FLOAT,
          .real = UNARY(ir_sqrt, 8, ROUNDED),
          .complex = COMPLEX_UNARY(NULL, 36, LOOSE))
 OPERATOR(RSQRT, "rsqrt", 1, REALS, "1 / sqrt(x)", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 14, TIGHT))
+         .real = UNARY(lower_rsqrt, 14, TIGHT))
 OPERATOR(CBRT, "cbrt", 1, REALS, "the cube root of x", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 30, ELEMENTARY))
+         .real = UNARY(lower_cbrt, 19, ELEMENTARY))
 OPERATOR(HYPOT, "hypot", 2, REALS, "sqrt(x * x + y * y)", .typing = AS_FLOAT, .commutes = ALL,
-         .real = BINARY(NULL, 20, ELEMENTARY))
+         .real = BINARY(lower_hypot, 18, ELEMENTARY))
 OPERATOR(EXP, "exp", 1, ALL, "e to the power x", .typing = AS_FLOAT,
          .real = UNARY(lower_exp, 17, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 50, LOOSE))
@@ -124,34 +124,34 @@ OPERATOR(XLOGY, "xlogy", 2, REALS, "x * log(y), and 0 where x is 0 and y is not 
          .typing = AS_FLOAT,
          .real = BINARY(lower_xlogy, 25, LOOSE))
 OPERATOR(ERF, "erf", 1, FLOATS, "the error function of x",
-         .real = UNARY(NULL, 20, LOOSE))
+         .real = UNARY(lower_erf, 18, LOOSE))
 OPERATOR(ERFC, "erfc", 1, FLOATS, "1 - erf(x)",
-         .real = UNARY(NULL, 40, LOOSE))
+         .real = UNARY(lower_erfc, 40, LOOSE))
 
 /* ---- Trigonometric and hyperbolic ---- */
 
 OPERATOR(SIN, "sin", 1, ALL, "the sine of x", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 18, ELEMENTARY),
+         .real = UNARY(lower_sin, 17, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 70, LOOSE))
 OPERATOR(COS, "cos", 1, ALL, "the cosine of x", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 18, ELEMENTARY),
+         .real = UNARY(lower_cos, 17, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 70, LOOSE))
 OPERATOR(TAN, "tan", 1, ALL, "the tangent of x", .typing = AS_FLOAT,
-         .real = UNARY(NULL, 28, ELEMENTARY),
+         .real = UNARY(lower_tan, 20, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 80, LOOSE))
 OPERATOR(ASIN, "asin", 1, ALL, "the inverse sine of x", .aliases = {"arcsin"}, .typing = AS_FLOAT,
-         .real = UNARY(NULL, 26, ELEMENTARY),
+         .real = UNARY(lower_asin, 17, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 150, LOOSE))
 OPERATOR(ACOS, "acos", 1, ALL, "the inverse cosine of x", .aliases = {"arccos"}, .typing = AS_FLOAT,
-         .real = UNARY(NULL, 26, ELEMENTARY),
+         .real = UNARY(lower_acos, 19, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 150, LOOSE))
 OPERATOR(ATAN, "atan", 1, ALL, "the inverse tangent of x", .aliases = {"arctan"},
          .typing = AS_FLOAT,
-         .real = UNARY(NULL, 24, ELEMENTARY),
+         .real = UNARY(lower_atan, 17, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 90, LOOSE))
 OPERATOR(ATAN2, "atan2", 2, REALS, "the angle of the point with abscissa y and ordinate x",
          .aliases = {"arctan2"}, .typing = AS_FLOAT,
-         .real = BINARY(NULL, 32, ELEMENTARY))
+         .real = BINARY(lower_atan2, 24, ELEMENTARY))
 OPERATOR(SINH, "sinh", 1, ALL, "the hyperbolic sine of x", .typing = AS_FLOAT,
          .real = UNARY(lower_sinh, 32, ELEMENTARY),
          .complex = COMPLEX_UNARY(NULL, 70, LOOSE))
@@ -191,7 +191,7 @@ OPERATOR(SOFTPLUS, "softplus", 1, FLOATS, "log(1 + exp(x))",
 OPERATOR(SOFTSIGN, "softsign", 1, FLOATS, "x / (1 + abs(x))",
          .real = UNARY(lower_softsign, 10, LOOSE))
 OPERATOR(GELU, "gelu", 1, FLOATS, "x * erfc(-x / sqrt(2)) / 2",
-         .real = UNARY(NULL, 34, LOOSE))
+         .real = UNARY(lower_gelu, 22, LOOSE))
 
 /* ---- Order ---- */
 

@@ -5,8 +5,11 @@
 #include "ops/arithmetic.h"
 #include "ops/bits.h"
 #include "ops/division.h"
+#include "ops/erf.h"
 #include "ops/exp_log.h"
 #include "ops/order.h"
+#include "ops/roots.h"
+#include "ops/trig.h"
 
 enum {
     BOOLS = 1 << LW_BOOL,

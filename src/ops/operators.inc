@@ -12,11 +12,11 @@ OPERATOR(SUBTRACT, "subtract", 2, NUMBERS, "x - y",
          .any = BINARY(ir_sub, 1, ROUNDED))
 OPERATOR(MULTIPLY, "multiply", 2, ALL, "x * y", .commutes = ALL, .associates = INTEGRAL,
          .boolean = BINARY(ir_and, 1, EXACT),
-         .complex = COMPLEX_BINARY(NULL, 9, LOOSE),
+         .complex = COMPLEX_BINARY(lower_complex_multiply, 9, LOOSE),
          .any = BINARY(ir_mul, 1, ROUNDED))
 OPERATOR(DIVIDE, "divide", 2, ALL, "x / y", .aliases = {"true_divide"}, .typing = AS_QUOTIENT,
          .real = BINARY(ir_div, 6, ROUNDED),
-         .complex = COMPLEX_BINARY(NULL, 24, LOOSE))
+         .complex = COMPLEX_BINARY(lower_complex_divide, 24, LOOSE))
 OPERATOR(FLOOR_DIVIDE, "floor_divide", 2, REALS, "x / y, rounded down to a whole number",
          .typing = AS_NUMBER,
          .natural = BINARY(lower_unsigned_quotient, 20, EXACT),
@@ -34,7 +34,7 @@ OPERATOR(FMOD, "fmod", 2, REALS, "the remainder of x / y, with the sign of x", .
 OPERATOR(POW, "pow", 2, ALL, "x to the power y", .aliases = {"power"}, .typing = AS_NUMBER,
          .integer = GENERAL(lower_integer_pow, 12, EXACT),
          .real = BINARY(lower_pow, 70, ELEMENTARY),
-         .complex = COMPLEX_BINARY(NULL, 200, LOOSE))
+         .complex = COMPLEX_BINARY(lower_complex_pow, 200, LOOSE))
 OPERATOR(NEGATIVE, "negative", 1, NUMBERS, "-x", .on_bits = true,
          .integer = UNARY(ir_negate, 1, EXACT),
          .any = UNARY(with_other_sign, 1, EXACT))
@@ -46,20 +46,20 @@ OPERATOR(ABS, "abs", 1, ALL, "the magnitude of x", .aliases = {"absolute"}, .res
          .boolean = GENERAL(lower_same_value, 1, EXACT),
          .integer = UNARY(ir_abs, 1, EXACT),
          .real = UNARY(without_sign, 1, EXACT),
-         .complex = COMPLEX_UNARY(NULL, 20, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_abs, 20, LOOSE))
 OPERATOR(SIGN, "sign", 1, NUMBERS, "x / abs(x), and 0 for 0",
          .natural = UNARY(lower_unsigned_sign, 1, EXACT),
          .integer = UNARY(lower_signed_sign, 2, EXACT),
          .real = UNARY(lower_sign, 4, EXACT),
-         .complex = COMPLEX_UNARY(NULL, 28, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_sign, 28, LOOSE))
 OPERATOR(SQUARE, "square", 1, ALL, "x * x", .typing = AS_NUMBER,
-         .complex = COMPLEX_UNARY(NULL, 8, LOOSE),
+         .complex = COMPLEX_UNARY(lower_complex_square, 8, LOOSE),
          .any = UNARY(lower_square, 1, ROUNDED))
 OPERATOR(RECIPROCAL, "reciprocal", 1, ALL, "1 / x, truncated for integers", .typing = AS_NUMBER,
          .natural = UNARY(lower_unsigned_reciprocal, 2, EXACT),
          .integer = UNARY(lower_signed_reciprocal, 3, EXACT),
          .real = UNARY(lower_reciprocal, 6, ROUNDED),
-         .complex = COMPLEX_UNARY(NULL, 18, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_reciprocal, 18, LOOSE))
 OPERATOR(FMA, "fma", 3, REALS, "x * y + z, rounded once", .typing = AS_NUMBER,
          .half = GENERAL(lower_half_fma, 14, ROUNDED),
          .any = GENERAL(lower_fma, 1, ROUNDED))
@@ -89,7 +89,7 @@ OPERATOR(ROUND, "round", 1, ALL, "x rounded to the nearest whole number, ties to
 
 OPERATOR(SQRT, "sqrt", 1, ALL, "the square root of x", .typing = AS_FLOAT,
          .real = UNARY(ir_sqrt, 8, ROUNDED),
-         .complex = COMPLEX_UNARY(NULL, 36, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_sqrt, 36, LOOSE))
 OPERATOR(RSQRT, "rsqrt", 1, REALS, "1 / sqrt(x)", .typing = AS_FLOAT,
          .real = UNARY(lower_rsqrt, 14, TIGHT))
 OPERATOR(CBRT, "cbrt", 1, REALS, "the cube root of x", .typing = AS_FLOAT,
@@ -98,25 +98,25 @@ OPERATOR(HYPOT, "hypot", 2, REALS, "sqrt(x * x + y * y)", .typing = AS_FLOAT, .c
          .real = BINARY(lower_hypot, 18, ELEMENTARY))
 OPERATOR(EXP, "exp", 1, ALL, "e to the power x", .typing = AS_FLOAT,
          .real = UNARY(lower_exp, 17, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 50, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_exp, 50, LOOSE))
 OPERATOR(EXP2, "exp2", 1, ALL, "2 to the power x", .typing = AS_FLOAT,
          .real = UNARY(lower_exp2, 16, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 56, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_exp2, 56, LOOSE))
 OPERATOR(EXPM1, "expm1", 1, ALL, "exp(x) - 1", .typing = AS_FLOAT,
          .real = UNARY(lower_expm1, 22, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 90, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_expm1, 90, LOOSE))
 OPERATOR(LOG, "log", 1, ALL, "the natural logarithm of x", .typing = AS_FLOAT,
          .real = UNARY(lower_log, 20, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 80, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_log, 80, LOOSE))
 OPERATOR(LOG2, "log2", 1, ALL, "the logarithm of x to base 2", .typing = AS_FLOAT,
          .real = UNARY(lower_log2, 20, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 82, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_log2, 82, LOOSE))
 OPERATOR(LOG10, "log10", 1, ALL, "the logarithm of x to base 10", .typing = AS_FLOAT,
          .real = UNARY(lower_log10, 22, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 82, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_log10, 82, LOOSE))
 OPERATOR(LOG1P, "log1p", 1, ALL, "log(1 + x)", .typing = AS_FLOAT,
          .real = UNARY(lower_log1p, 28, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 90, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_log1p, 90, LOOSE))
 OPERATOR(LOGADDEXP, "logaddexp", 2, REALS, "log(exp(x) + exp(y))", .typing = AS_FLOAT,
          .commutes = ALL,
          .real = BINARY(lower_logaddexp, 46, LOOSE))
@@ -132,47 +132,47 @@ OPERATOR(ERFC, "erfc", 1, FLOATS, "1 - erf(x)",
 
 OPERATOR(SIN, "sin", 1, ALL, "the sine of x", .typing = AS_FLOAT,
          .real = UNARY(lower_sin, 17, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 70, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_sin, 70, LOOSE))
 OPERATOR(COS, "cos", 1, ALL, "the cosine of x", .typing = AS_FLOAT,
          .real = UNARY(lower_cos, 17, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 70, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_cos, 70, LOOSE))
 OPERATOR(TAN, "tan", 1, ALL, "the tangent of x", .typing = AS_FLOAT,
          .real = UNARY(lower_tan, 20, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 80, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_tan, 80, LOOSE))
 OPERATOR(ASIN, "asin", 1, ALL, "the inverse sine of x", .aliases = {"arcsin"}, .typing = AS_FLOAT,
          .real = UNARY(lower_asin, 17, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 150, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_asin, 150, LOOSE))
 OPERATOR(ACOS, "acos", 1, ALL, "the inverse cosine of x", .aliases = {"arccos"}, .typing = AS_FLOAT,
          .real = UNARY(lower_acos, 19, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 150, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_acos, 150, LOOSE))
 OPERATOR(ATAN, "atan", 1, ALL, "the inverse tangent of x", .aliases = {"arctan"},
          .typing = AS_FLOAT,
          .real = UNARY(lower_atan, 17, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 90, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_atan, 90, LOOSE))
 OPERATOR(ATAN2, "atan2", 2, REALS, "the angle of the point with abscissa y and ordinate x",
          .aliases = {"arctan2"}, .typing = AS_FLOAT,
          .real = BINARY(lower_atan2, 24, ELEMENTARY))
 OPERATOR(SINH, "sinh", 1, ALL, "the hyperbolic sine of x", .typing = AS_FLOAT,
          .real = UNARY(lower_sinh, 32, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 70, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_sinh, 70, LOOSE))
 OPERATOR(COSH, "cosh", 1, ALL, "the hyperbolic cosine of x", .typing = AS_FLOAT,
          .real = UNARY(lower_cosh, 24, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 70, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_cosh, 70, LOOSE))
 OPERATOR(TANH, "tanh", 1, ALL, "the hyperbolic tangent of x", .typing = AS_FLOAT,
          .real = UNARY(lower_tanh, 22, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 80, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_tanh, 80, LOOSE))
 OPERATOR(ASINH, "asinh", 1, ALL, "the inverse hyperbolic sine of x", .aliases = {"arcsinh"},
          .typing = AS_FLOAT,
          .real = UNARY(lower_asinh, 50, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 150, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_asinh, 150, LOOSE))
 OPERATOR(ACOSH, "acosh", 1, ALL, "the inverse hyperbolic cosine of x", .aliases = {"arccosh"},
          .typing = AS_FLOAT,
          .real = UNARY(lower_acosh, 48, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 150, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_acosh, 150, LOOSE))
 OPERATOR(ATANH, "atanh", 1, ALL, "the inverse hyperbolic tangent of x", .aliases = {"arctanh"},
          .typing = AS_FLOAT,
          .real = UNARY(lower_atanh, 38, ELEMENTARY),
-         .complex = COMPLEX_UNARY(NULL, 90, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_atanh, 90, LOOSE))
 
 /* ---- Activations ---- */
 
@@ -274,7 +274,7 @@ OPERATOR(BITWISE_RIGHT_SHIFT, "bitwise_right_shift", 2, INTEGRAL, "x >> y",
 
 OPERATOR(CONJ, "conj", 1, ALL, "the complex conjugate of x", .aliases = {"conjugate"},
          .typing = AS_NUMBER,
-         .complex = COMPLEX_UNARY(NULL, 1, EXACT),
+         .complex = COMPLEX_UNARY(lower_complex_conj, 1, EXACT),
          .any = GENERAL(lower_copy, 1, EXACT))
 OPERATOR(REAL, "real", 1, ALL, "the real part of x", .result = GIVES_REAL,
          .any = GENERAL(lower_real, 1, EXACT))

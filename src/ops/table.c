@@ -4,6 +4,7 @@
 
 #include "ops/arithmetic.h"
 #include "ops/bits.h"
+#include "ops/complex.h"
 #include "ops/division.h"
 #include "ops/erf.h"
 #include "ops/exp_log.h"

@@ -78,6 +78,27 @@ static long double near(const Format *format, uint64_t *state, long double x) {
     return x + x * either_sign(state, scalbnl(uniform(state, 1), -closeness));
 }
 
+/* About the closest that a number of this exponent comes to a multiple of pi/2. The continued
+ * fraction of its last place, counted in right angles, finds it. */
+static long double closest_to_right_angle(const Format *format, int exponent) {
+    int last_place = exponent + 1 - format->precision;
+    MPFR_DECL_INIT(right_angles, 1300);
+    MPFR_DECL_INIT(rest, 200);
+    mpfr_const_pi(right_angles, MPFR_RNDN);
+    mpfr_ui_div(right_angles, 2, right_angles, MPFR_RNDN);
+    mpfr_mul_2si(right_angles, right_angles, last_place, MPFR_RNDN);
+    mpfr_frac(rest, right_angles, MPFR_RNDN);
+    for (long double earlier = 0, denominator = 1;;) {
+        mpfr_ui_div(rest, 1, rest, MPFR_RNDN);
+        long double next = earlier + denominator * floor(mpfr_get_d(rest, MPFR_RNDZ));
+        if (next >= scalbnl(1, format->precision))
+            return scalbnl(denominator, last_place);
+        mpfr_frac(rest, rest, MPFR_RNDN);
+        earlier = denominator;
+        denominator = next;
+    }
+}
+
 typedef enum Kind {
     UP_TO_1,
     UP_TO_4,
@@ -115,6 +136,8 @@ static long double draw_size(const Format *format, uint64_t *state, Kind kind) {
     case NEAR_LANDMARK:
         return near(format, state, landmark(format, below(state, LANDMARK_COUNT)));
     case NEAR_RIGHT_ANGLES:
+        if (below(state, 8) == 0)
+            return closest_to_right_angle(format, below(state, format->max_exponent + 1));
         return acosl(0) * ceill(uniform(state, scalbnl(1, below(state, format->precision))));
     case HALVES:
         return below(state, 1 << below(state, 12)) / 2.0L;

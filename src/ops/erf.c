@@ -62,16 +62,25 @@ IrValue lower_erfc(IrValue x) {
                   with_sign_of(two_to_the(x, -HEADROOM), x), ir_sub(one, with_sign_of(one, x)));
 }
 
+/* For float32 past the pieces. The factor beside the exponential is so near 1 that the square's
+ * rounding error can just be added to it. */
+static IrValue far_negative_gelu(IrValue x) {
+    x = at_least(x, -14.5);
+    Pair h = exact_product(x, times(x, -0.5));
+    IrValue inverse = ir_div(ir_like(x, 1), h.high);
+    IrValue excess = ir_mad(inverse, polynomial(inverse, &far_gelu_series), h.low);
+    IrValue size = exp_rounded((ExpParts){exp_rounded(exp_parts(h.high, HEADROOM)), excess});
+    return ir_mul(size, times(number(x, &normal_peak, 0), -ldexp(1, -HEADROOM)));
+}
+
 /* gelu(x) = max(x, 0) + gelu(-|x|). In float32 the pieces hold the normal distribution's tail
  * itself, and only x far below zero needs an exponential.
- * Worst error: 2.83 at -0x1.5f6e78p+2 in float32, 2.29 at -0x1.50fad32fe6223p-2 in float64. */
+ * Worst error: 3.56 at -0x1.c85022p+2 in float32, 2.29 at -0x1.50fad32fe6223p-2 in float64. */
 IrValue lower_gelu(IrValue x) {
     IrValue ramp = at_least(x, -0.0);
-    IrValue tail = gaussian_tail(x, 0.5, &scaled_gelu_pieces);
-    IrValue unscale = ir_negate(two_to_the(x, -HEADROOM));
     if (is_f64(x))
-        return ir_mad(tail, unscale, ramp);
+        return times_plus(gaussian_tail(x, 0.5, &scaled_gelu_pieces), -ldexp(1, -HEADROOM), ramp);
     IrValue a = limited_size(x, &normal_tail_pieces);
     IrValue usual = mad_negated(a, piecewise(a, &normal_tail_pieces), ramp);
-    return ir_select_cold(is_below(x, -normal_tail_pieces.f32.limit), ir_mul(tail, unscale), usual);
+    return ir_select_cold(is_below(x, -normal_tail_pieces.f32.limit), far_negative_gelu(x), usual);
 }

@@ -305,52 +305,14 @@ static const Pieces scaled_erfc_pieces = {
 
 /* -gelu(-a) exp(a^2 / 2). */
 static const Pieces scaled_gelu_pieces = {
-    /* The relative error is 2^-23.7. */
-    .f32 = {2, 5, 0x1.dp3, 0x1p0, 0x1.08d3cap0,
-            (const IrTable[]){
-                {IR_F32, 16,
-                 (const float[]){0x1.356p0, 0x1.b12p0, 0x1.166p1, 0x1.544p1, 0x1.b12p1, 0x1.166p2,
-                                 0x1.544p2, 0x1.922p2, 0x1.eeep2, 0x1.356p3, 0x1.734p3, 0x1.b12p3,
-                                 0, 0x1.734p-2, 0x1.356p-1, 0x1.b12p-1}},
-                {IR_F32, 16,
-                 (const float[]){0x1.235758p-2, 0x1.489ac6p-2, 0x1.5f5074p-2, 0x1.6df38ep-2,
-                                 0x1.7b8eep-2, 0x1.85acc6p-2, 0x1.8b60bp-2, 0x1.8edecep-2,
-                                 0x1.920062p-2, 0x1.944794p-2, 0x1.958c0ap-2, 0x1.965294p-2, 0,
-                                 0x1.1c3ebp-3, 0x1.95432p-3, 0x1.ec918p-3}},
-                {IR_F32, 16,
-                 (const float[]){0x1.8de274p-4, 0x1.d8284ep-5, 0x1.2911eep-5, 0x1.8855cp-6,
-                                 0x1.c5bb98p-7, 0x1.e885f6p-8, 0x1.21071p-8, 0x1.6f71eep-9,
-                                 0x1.9bf4aep-10, 0x1.b35fd6p-11, 0x1.0092c6p-11, 0x1.46c8dcp-12,
-                                 0x1.fffffep-2, 0x1.276d98p-2, 0x1.a5e056p-3, 0x1.33c9aap-3}},
-                {IR_F32, 16,
-                 (const float[]){-0x1.c88a48p-5, -0x1.dfbbd2p-6, -0x1.0d2d3p-6, -0x1.3f3004p-7,
-                                 -0x1.3dfc86p-8, -0x1.1edbfcp-9, -0x1.22622p-10, -0x1.4198a8p-11,
-                                 -0x1.2cf02ap-12, -0x1.03a1ecp-13, -0x1.01ffbap-14, -0x1.1c0cbcp-15,
-                                 -0x1.988282p-2, -0x1.a9adeep-3, -0x1.1c4f2cp-3, -0x1.848d46p-4}},
-                {IR_F32, 16,
-                 (const float[]){0x1.abe342p-6, 0x1.93299ep-7, 0x1.97ba7p-8, 0x1.b6082p-9,
-                                 0x1.7bf894p-10, 0x1.223d96p-11, 0x1.fa962p-13, 0x1.eaf72cp-14,
-                                 0x1.81719p-15, 0x1.109cdp-16, 0x1.c9ff0ep-18, 0x1.b3653ep-19,
-                                 0x1.ff84c2p-3, 0x1.e7f59cp-4, 0x1.335a7ep-4, 0x1.8c772p-5}},
-                {IR_F32, 16,
-                 (const float[]){-0x1.622de4p-7, -0x1.2dc6bep-8, -0x1.13807ep-9, -0x1.0e8376p-10,
-                                 -0x1.a252a8p-12, -0x1.1018fp-13, -0x1.a0711ep-15, -0x1.59863ap-16,
-                                 -0x1.d2d824p-18, -0x1.0cc498p-19, -0x1.7c60eep-21, -0x1.124d44p-22,
-                                 -0x1.0aa02cp-3, -0x1.e0ebcap-5, -0x1.1fa6f8p-5, -0x1.60a71ap-6}},
-                {IR_F32, 16,
-                 (const float[]){0x1.06ceacp-8, 0x1.96bf2cp-10, 0x1.55eef4p-11, 0x1.328d6cp-12,
-                                 0x1.a5795cp-14, 0x1.d53c32p-16, 0x1.333962p-17, 0x1.cfd56ap-19,
-                                 0x1.09aa02p-20, 0x1.fb547ap-23, 0x1.310e58p-24, 0x1.c7423ap-26,
-                                 0x1.8e5beap-5, 0x1.a5c3d4p-6, 0x1.da3fa6p-7, 0x1.1196a2p-7}},
-            }},
     /* The relative error is 2^-53.7. */
     .f64 =
         {2, 14, 0x1.36p5, 0x1p0, 0x1.8c62fep-2,
          (const IrTable[]){
              {IR_F64, 16,
-              (const double[]){0x1.9d6p1, 0x1.216p2, 0x1.74p2, 0x1.c6ap2, 0x1.216p3,
-                               0x1.74p3, 0x1.c6ap3, 0x1.0cap4, 0x1.4aap4, 0x1.9d6p4, 0x1.fp4,
-                               0x1.216p5, 0, 0x1.fp-1, 0x1.9d6p0, 0x1.216p1}},
+              (const double[]){0x1.9d6p1, 0x1.216p2, 0x1.74p2, 0x1.c6ap2, 0x1.216p3, 0x1.74p3,
+                               0x1.c6ap3, 0x1.0cap4, 0x1.4aap4, 0x1.9d6p4, 0x1.fp4, 0x1.216p5, 0,
+                               0x1.fp-1, 0x1.9d6p0, 0x1.216p1}},
              {IR_F64, 16,
               (const double[]){0x1.793f0ed3fefd2p-2, 0x1.86ec64b28aff5p-2, 0x1.8d5dc6da25cd3p-2,
                                0x1.90dc3cb456c61p-2, 0x1.93b1b86990a48p-2, 0x1.958f095aa4498p-2,
@@ -511,4 +473,15 @@ static const Pieces normal_tail_pieces = {
                               0x1.07271cp-21, 0x1.6a221ep-20, 0x1.c9c8c6p-19, 0x1.0ea5aap-17,
                               0x1.263d6ap-16, 0x1.2da75p-15, 0x1.14198cp-14, 0x1.bbe96p-14}},
          }},
+};
+
+/* 1 / sqrt(2 pi). */
+static const Numbers normal_peak = {
+    .f32 = {1, (const double[]){0x1.988454p-2}},
+};
+
+/* gelu(-a) = -normal_peak exp(h) (1 + P(1/h) / h), where h = -a^2 / 2, for a from 5.625 to 14.5.
+ * With 24 bits, the relative error is 2^-25.1. */
+static const Numbers far_gelu_series = {
+    .f32 = {4, (const double[]){0x1.fffc46p-2, 0x1.7eb4c2p-1, 0x1.be516ep0, 0x1.d3fcaap1}},
 };

@@ -17,7 +17,7 @@ IrValue lower_atan2(IrValue y, IrValue x);
 
 /* ---- Parts for other lowerings ---- */
 
-/* Both at once, each within 1.6 ULP. */
+/* Both at once, each within 1.9 ULP in F32 and 0.9 in F64. */
 void lower_sin_cos(IrValue x, IrValue *sine, IrValue *cosine);
 /* The same of x log(2), for any x, with the errors counted in ULP of 1. */
 void lower_sin_cos_ln_2(IrValue x, IrValue *sine, IrValue *cosine);

@@ -25,7 +25,11 @@ static inline int part_count(const Subject *subject) {
     return subject->arity * subject->format->parts;
 }
 
+/* Where an exact value came from. There is none for an input whose result is left open. */
+typedef enum Oracle { NO_ORACLE, C_LIBRARY, MULTIPLE_PRECISION } Oracle;
+
 typedef struct Verdict {
+    Oracle oracle;
     double error;      /* in ULPs; infinite with a fault */
     const char *fault; /* the rule that was broken, or NULL */
     Input input;
@@ -34,12 +38,11 @@ typedef struct Verdict {
 
 typedef struct Tally {
     Verdict worst;
-    int64_t inputs;
+    int64_t inputs, by_multiple_precision; /* how many were judged */
 } Tally;
 
-/* Rounded to odd in 64 bits, so that rounding it again to the format is safe. False for an input
- * whose result the library leaves open. */
-bool oracle(const Subject *subject, const Input *input, Wide *exact);
+/* Rounded to odd in 64 bits, so that rounding it again to the format is safe. */
+Oracle find_exact(const Subject *subject, const Input *input, Wide *exact);
 Verdict judge(const Subject *subject, const Input *input, Wide got);
 /* A real function's least (0) or greatest (1) value, rounded to the format. */
 double range_end(const Subject *subject, int end);
@@ -54,7 +57,7 @@ void apply(const Subject *subject, void *const operands[], void *result, int64_t
 void run_tasks(const Subject *subject, Tally (*task)(const void *job, int64_t index),
                const void *job, int64_t count, Tally *total);
 
-/* These add to the tally. */
+/* These add to the tally. Sampling goes on until MPFR or MPC has judged `count` random inputs. */
 void measure_samples(const Subject *subject, uint64_t seed, int64_t count, Tally *tally);
 void measure_every_16_bit_input(const Subject *subject, Tally *tally);
 void measure_every_float32(const Subject *subject, Tally *tally);

@@ -36,7 +36,9 @@ static const char *real_fault(const Subject *subject, const Input *input, long d
         return isnan(got) && isnan(exact) ? NULL : "NaN on one side only";
     if (got < range_end(subject, 0) || got > range_end(subject, 1))
         return "outside the function's range";
-    if (got == 0 && signs_differ(got, exact))
+    /* A zero that is left by cancellation says nothing of the exact value's sign. */
+    bool may_cancel = subject->reference->flags & SCALED_BY_INPUTS && exact != 0;
+    if (got == 0 && !may_cancel && signs_differ(got, exact))
         return "the zero has the wrong sign";
     double rounded = format_round(subject->format, exact);
     if (got == rounded)
@@ -85,8 +87,10 @@ static void judge_complex(const Subject *subject, Verdict *verdict) {
      * check once the allowance is as large as the result. */
     if (!in_annex_g && norm > format_largest(format) && (isinf(got[0]) || isinf(got[1])))
         return;
-    if (subject->bound * allowance > scalbn(1, format->precision))
+    if (subject->bound * allowance > scalbn(1, format->precision)) {
+        verdict->oracle = NO_ORACLE;
         return;
+    }
 
     long double distances[2] = {0, 0};
     for (int i = 0; i < 2; i++) {
@@ -112,7 +116,8 @@ static void judge_complex(const Subject *subject, Verdict *verdict) {
 
 Verdict judge(const Subject *subject, const Input *input, Wide got) {
     Verdict verdict = {.input = *input, .got = got};
-    if (!oracle(subject, input, &verdict.exact))
+    verdict.oracle = find_exact(subject, input, &verdict.exact);
+    if (verdict.oracle == NO_ORACLE)
         return verdict;
     if (subject->format->parts == 2) {
         judge_complex(subject, &verdict);

@@ -10,12 +10,12 @@ static const char usage[] =
     "Measures the named operators on the named types, by default all, and fails past a bound.\n"
     "With neither --quick nor --samples the run is full: it takes every input of the unary\n"
     "functions up to float32 and a million samples of the others, and updates the table.\n"
-    "  --quick       the special values and a few hundred samples\n"
+    "  --quick       the special values and 2000 samples\n"
     "  --samples N   the special values and N samples\n"
     "  --seed N      other samples\n"
     "  --table FILE  the table to update (" RESULTS_PATH ")\n";
 
-enum { QUICK_SAMPLES = 500, SAMPLES_BEFORE_SWEEP = 20000, FULL_SAMPLES = 1000000 };
+enum { QUICK_SAMPLES = 2000, SAMPLES_BEFORE_SWEEP = 20000, FULL_SAMPLES = 1000000 };
 
 typedef struct Options {
     bool named_ops[LW_OP_COUNT], any_op_named;

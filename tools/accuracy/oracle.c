@@ -61,21 +61,20 @@ static bool is_quick_for_mpc(double part) {
     return fabs(part) >= 0x1p-30 && fabs(part) <= 100;
 }
 
-bool oracle(const Subject *subject, const Input *input, Wide *exact) {
+Oracle find_exact(const Subject *subject, const Input *input, Wide *exact) {
     const double *parts = input->parts;
     if (subject->format->parts == 1) {
         *exact = make_wide(real_oracle(subject, parts), 0);
-        return true;
+        return MULTIPLE_PRECISION;
     }
-    if (subject->reference->annex_g) {
-        *exact = is_quick_for_mpc(parts[0]) && is_quick_for_mpc(parts[1])
-                     ? complex_oracle(subject, parts)
-                     : subject->reference->annex_g(make_wide(parts[0], parts[1]));
-        return true;
+    if (subject->reference->annex_g &&
+        !(is_quick_for_mpc(parts[0]) && is_quick_for_mpc(parts[1]))) {
+        *exact = subject->reference->annex_g(make_wide(parts[0], parts[1]));
+        return C_LIBRARY;
     }
     for (int i = 0; i < part_count(subject); i++)
         if (!isfinite(parts[i]))
-            return false;
+            return NO_ORACLE;
     *exact = complex_oracle(subject, parts);
-    return isfinite(creall(*exact)) && isfinite(cimagl(*exact));
+    return isfinite(creall(*exact)) && isfinite(cimagl(*exact)) ? MULTIPLE_PRECISION : NO_ORACLE;
 }

@@ -59,7 +59,7 @@ static Angle reduce_huge_f32(IrValue x, Grid grid, const Unit *unit) {
  * below 1, and all but the last are multiples of 2^-50. The exponent is at least -50. */
 static void cut_chunks(IrValue exponent, const Unit *unit, IrValue chunks[CHUNK_COUNT]) {
     IrValue place = plus(exponent, WORD_BITS);
-    IrValue word = bits_right(ir_mul_wide(place, ir_like(place, (1 << 16) / WORD_BITS + 1)), 16);
+    IrValue word = bits_right(ir_mul_wide(place, ir_like(place, ceil(0x1p16 / WORD_BITS))), 16);
     IrValue scale = power_of_two(ir_sub(exponent, ir_mul_wide(word, ir_like(word, WORD_BITS))));
     IrValue shifted = ir_mul(table_entry(unit->words, word), scale);
     for (int j = 0; j < CHUNK_COUNT; j++) {

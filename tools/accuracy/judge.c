@@ -43,7 +43,7 @@ static const char *real_fault(const Subject *subject, const Input *input, long d
     double rounded = format_round(subject->format, exact);
     if (got == rounded)
         return NULL;
-    if (subject->bound <= 0.5)
+    if (subject->bound <= 0.5 && !(subject->reference->flags & OPEN_TIES))
         return "not correctly rounded";
     if (rounded != exact)
         return NULL;

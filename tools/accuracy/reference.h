@@ -31,7 +31,9 @@ enum {
     /* The period divides 2 pi. */
     PERIODIC = 8,
     /* The result is the format's next number, so no real function describes it. */
-    STEPS = 16
+    STEPS = 16,
+    /* A whole number halfway between two of the format may round to either. */
+    OPEN_TIES = 32
 };
 
 typedef struct Reference {

@@ -12,7 +12,7 @@ static const Reference references[] = {
     {"subtract", .real2 = mpfr_sub, .complex2 = mpc_sub},
     {"multiply", .real2 = mpfr_mul, .complex2 = mpc_mul},
     {"divide", .real2 = mpfr_div, .complex2 = mpc_div},
-    {"floor_divide", .real2 = real_floor_divide},
+    {"floor_divide", .real2 = real_floor_divide, .flags = OPEN_TIES},
     {"remainder", .real2 = real_remainder},
     {"fmod", .real2 = mpfr_fmod},
     {"pow", .real2 = mpfr_pow, .complex2 = complex_pow,

@@ -27,6 +27,8 @@ PRINTF_LIKE(2, 3) _Noreturn void raise_error(lw_status status, const char *forma
 /* Unwinds with a status whose message is already set, unless it is LW_OK. */
 void raise_on_failure(lw_status status);
 
+/* Starts a new block with at least this many bytes. Raises LW_ERROR_MEMORY. */
+void arena_reserve(Arena *arena, size_t size);
 /* Zeroed and aligned to 16. Raises LW_ERROR_MEMORY, so it runs under arena_try. */
 __attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t size);
 /* The same, but not zeroed. */

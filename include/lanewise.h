@@ -43,7 +43,7 @@ typedef enum lw_status {
     LW_ERROR_SYNTAX,     /* the text does not follow the grammar */
     LW_ERROR_RANGE,      /* a weak scalar does not fit the type that it has to take */
     LW_ERROR_OVERLAP,    /* outputs overlap each other or themselves */
-    LW_ERROR_LIMIT,      /* past an LW_MAX_ limit, or a size that overflows 63 bits */
+    LW_ERROR_LIMIT,      /* past an LW_MAX_ limit, or a size of 2^60 bytes */
     LW_ERROR_WORKSPACE,  /* the workspace is too small */
     LW_ERROR_MEMORY,     /* an allocation failed */
     LW_ERROR_UNSUPPORTED /* a device or instruction set that is not here */
@@ -451,6 +451,9 @@ enum { LW_EXPLAIN_IR = 1, LW_EXPLAIN_CODE = 2 };
  * NULL) to the whole text's length without the final zero. */
 LW_API lw_status lw_plan_explain(const lw_plan *plan, uint32_t flags, char *text, size_t capacity,
                                  size_t *length);
+/* The operands that an execution on `data` would copy first, because an output overlaps them other
+ * than in place: bit i for operand i. */
+LW_API uint64_t lw_plan_copied_operands(const lw_plan *plan, void *const *data);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,218 @@
+/* Executing a plan: the checks that need the data, overlap copies, and the workspace. */
+#include "api/handles.h"
+#include "base/numbers.h"
+#include "loop/overlap.h"
+
+enum { STACK_WORKSPACE = 24 << 10 };
+
+/* What the addresses of one execution call for. */
+typedef struct Aliasing {
+    uint64_t copied; /* inputs that an output overlaps other than in place */
+    bool in_place;
+} Aliasing;
+
+static const char *name_of(const lw_plan *plan, int operand) {
+    return plan->expr->expr.operands[operand].name;
+}
+
+static int take_lowest(uint64_t *set) {
+    int index = __builtin_ctzll(*set);
+    *set &= *set - 1;
+    return index;
+}
+
+void find_hazards(lw_plan *plan) {
+    const Layout *layout = &plan->schedule.layout;
+    const Program *program = layout->program;
+    const Graph *graph = program->graph;
+    for (int i = 0; i < program->operand_count; i++)
+        plan->used_operands |= layout->placements[i].bytes > 0 ? bit(i) : 0;
+    plan->hazards = ARENA_NEW(&plan->shared.arena, Hazards, graph->output_count);
+    for (int i = 0; i < graph->output_count; i++) {
+        Hazards *hazards = &plan->hazards[i];
+        int output = hazards->operand = graph->outputs[i].operand;
+        Overlap overlap = operand_overlaps_itself(layout, output);
+        if (overlap != OVERLAP_NONE)
+            raise_error(LW_ERROR_OVERLAP, "output '%s' %s itself: its strides repeat an element",
+                        name_of(plan, output), overlap == OVERLAP_FOUND ? "overlaps" : "may overlap");
+        for (uint64_t set = has_bit(plan->used_operands, output) ? plan->used_operands : 0; set;) {
+            int other = take_lowest(&set);
+            if (other > output && program->buffers[other].producer >= 0)
+                hazards->outputs |= bit(other);
+            if (!program->buffers[other].is_read || read_before_written(program, other, output))
+                continue;
+            hazards->inputs |= bit(other);
+            hazards->in_place |= can_work_in_place(layout, other, output) ? bit(other) : 0;
+        }
+    }
+}
+
+static inline Overlap overlap_of(const Layout *layout, void *const *data, int a, int b) {
+    int64_t distance = (int64_t)((uintptr_t)data[b] - (uintptr_t)data[a]);
+    const Placement *first = &layout->placements[a];
+    const Placement *second = &layout->placements[b];
+    if (distance >= first->high - second->low || distance <= first->low - second->high)
+        return OVERLAP_NONE;
+    return operands_overlap(layout, a, b, distance);
+}
+
+static inline lw_status check_data(const lw_plan *plan, void *const *data, Aliasing *aliasing) {
+    *aliasing = (Aliasing){0};
+    if (!plan || !data)
+        return fail(LW_ERROR_ARGUMENT, "the %s is NULL", plan ? "list of data pointers" : "plan");
+    for (uint64_t set = plan->used_operands; set;) {
+        int operand = take_lowest(&set);
+        if (!data[operand])
+            return fail(LW_ERROR_ARGUMENT, "the data of operand '%s' is NULL", name_of(plan, operand));
+    }
+    const Layout *layout = &plan->schedule.layout;
+    for (int i = 0; i < layout->program->graph->output_count; i++) {
+        const Hazards *hazards = &plan->hazards[i];
+        int output = hazards->operand;
+        for (uint64_t set = hazards->outputs; set;) {
+            int other = take_lowest(&set);
+            Overlap overlap = overlap_of(layout, data, output, other);
+            if (overlap != OVERLAP_NONE)
+                return fail(LW_ERROR_OVERLAP, "outputs '%s' and '%s' %s", name_of(plan, output),
+                            name_of(plan, other), overlap == OVERLAP_FOUND ? "overlap" : "may overlap");
+        }
+        for (uint64_t set = hazards->inputs; set;) {
+            int input = take_lowest(&set);
+            if (data[input] == data[output] && has_bit(hazards->in_place, input))
+                aliasing->in_place = true;
+            else if (overlap_of(layout, data, output, input) != OVERLAP_NONE)
+                aliasing->copied |= bit(input);
+        }
+    }
+    return LW_OK;
+}
+
+static size_t copy_size(const lw_plan *plan, int operand) {
+    const Placement *placement = &plan->schedule.layout.placements[operand];
+    return (size_t)round_up(placement->high - placement->low, CACHE_LINE);
+}
+
+static size_t workspace_needed(const lw_plan *plan, uint64_t copied) {
+    size_t size = plan->schedule.workspace_size;
+    while (copied) {
+        size_t copy = copy_size(plan, take_lowest(&copied));
+        size = MIN(size + copy, SIZE_MAX / 2);
+    }
+    return size ? size + CACHE_LINE - 1 : 0;
+}
+
+static lw_status check_scalars(const Execution *execution) {
+    const Schedule *schedule = execution->schedule;
+    const Program *program = schedule->layout.program;
+    lw_status status = LW_OK;
+    for (int i = 0; status == LW_OK && i < program->graph->check_count; i++) {
+        int buffer = program->check_buffers[i];
+        const void *scalar = buffer < program->operand_count
+                                 ? execution->data[buffer]
+                                 : execution->workspace + schedule->places[buffer];
+        status = range_check_run(&program->graph->checks[i],
+                                 read_wide_integer(program->buffers[buffer].type, scalar));
+    }
+    return status;
+}
+
+/* Fills `sources` with where each operand is read from. */
+static void copy_inputs(const lw_plan *plan, void *const *data, uint64_t copied, char *room,
+                        void **sources) {
+    const Layout *layout = &plan->schedule.layout;
+    for (int i = 0; i < layout->program->operand_count; i++) {
+        sources[i] = data[i];
+        if (has_bit(copied, i)) {
+            sources[i] = room - layout->placements[i].low;
+            copy_operand_elements(layout, i, sources[i], data[i]);
+            room += copy_size(plan, i);
+        }
+    }
+}
+
+static inline lw_status execute(const lw_plan *plan, void *const *data, Aliasing aliasing,
+                                void *workspace) {
+    const Schedule *schedule = &plan->schedule;
+    const Program *program = schedule->layout.program;
+    size_t padding = -(uintptr_t)workspace % CACHE_LINE;
+    Execution execution = {.schedule = schedule,
+                           .threads = &plan->threads,
+                           .data = data,
+                           .sources = data,
+                           .workspace = workspace ? (char *)workspace + padding : NULL,
+                           /* In place, the lines are in the cache already. */
+                           .may_stream = schedule->streams && !aliasing.in_place};
+    if (program->graph->check_count > 0) {
+        if (program->checks_need_pass)
+            run_stages(&execution, 0, 1);
+        lw_status status = check_scalars(&execution);
+        if (status != LW_OK)
+            return status;
+    }
+    void *sources[LW_MAX_OPERANDS];
+    if (aliasing.copied) {
+        copy_inputs(plan, data, aliasing.copied, execution.workspace + schedule->workspace_size, sources);
+        execution.sources = sources;
+    }
+    if (schedule->single_call)
+        run_single_call(&execution);
+    else
+        run_stages(&execution, program->checks_need_pass, program->phase_count);
+    lw_context *context = plan->expr->context;
+    atomic_fetch_add_explicit(&context->calls, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&context->bytes, (uint64_t)schedule->bytes_moved, memory_order_relaxed);
+    return LW_OK;
+}
+
+uint64_t lw_plan_copied_operands(const lw_plan *plan, void *const *data) {
+    Aliasing aliasing;
+    return plan && data && check_data(plan, data, &aliasing) == LW_OK ? aliasing.copied : 0;
+}
+
+size_t lw_plan_workspace_size(const lw_plan *plan, void *const *data) {
+    return plan ? workspace_needed(plan, lw_plan_copied_operands(plan, data)) : 0;
+}
+
+lw_status lw_plan_execute(const lw_plan *plan, void *const *data, void *workspace,
+                          size_t workspace_size, void *stream) {
+    Aliasing aliasing;
+    lw_status status = check_data(plan, data, &aliasing);
+    if (status != LW_OK)
+        return status;
+    if (stream)
+        return fail(LW_ERROR_ARGUMENT, "a plan for the CPU takes no stream");
+    size_t needed = workspace_needed(plan, aliasing.copied);
+    size_t given = workspace ? workspace_size : 0;
+    if (given < needed && aliasing.copied)
+        return fail(LW_ERROR_WORKSPACE,
+                    "input '%s' overlaps an output, and copying it takes a workspace of %zu bytes, "
+                    "not %zu",
+                    name_of(plan, take_lowest(&aliasing.copied)), needed, given);
+    if (given < needed)
+        return fail(LW_ERROR_WORKSPACE, "the plan needs a workspace of %zu bytes, not %zu", needed, given);
+    return execute(plan, data, aliasing, workspace);
+}
+
+static lw_status execute_with_workspace(const lw_plan *plan, void *const *data, Aliasing aliasing,
+                                        size_t size) {
+    if (size <= STACK_WORKSPACE) {
+        char workspace[STACK_WORKSPACE];
+        return execute(plan, data, aliasing, workspace);
+    }
+    const lw_allocator *allocator = context_allocator(plan->expr->context);
+    void *workspace = allocator->allocate(allocator->user, size);
+    if (!workspace)
+        return fail(LW_ERROR_MEMORY, "out of memory: could not allocate a workspace of %zu bytes", size);
+    lw_status status = execute(plan, data, aliasing, workspace);
+    allocator->release(allocator->user, workspace);
+    return status;
+}
+
+lw_status lw_plan_run(const lw_plan *plan, void *const *data) {
+    Aliasing aliasing;
+    lw_status status = check_data(plan, data, &aliasing);
+    if (status != LW_OK)
+        return status;
+    size_t size = workspace_needed(plan, aliasing.copied);
+    return size ? execute_with_workspace(plan, data, aliasing, size) : execute(plan, data, aliasing, NULL);
+}

@@ -1,0 +1,75 @@
+/* What the public handles are, and what the files of the interface share. */
+#ifndef LW_API_HANDLES_H
+#define LW_API_HANDLES_H
+
+#include "cpu/schedule.h"
+
+struct lw_context {
+    Shared shared;
+    Compiler compiler; /* with the one cache that everything in the context shares */
+    Threads threads;
+    atomic_int wanted_threads;
+    atomic_uint_fast64_t calls, bytes, plan_hits, plan_misses;
+};
+
+struct lw_expr {
+    Shared shared;
+    lw_context *context;
+    uint64_t id;
+    atomic_bool is_frozen;
+    Expr expr;
+};
+
+/* What an output and the other operands have to fear from each other. Sets are of operands. */
+typedef struct Hazards {
+    int operand;
+    uint64_t outputs;  /* later outputs, which it must not overlap */
+    uint64_t inputs;   /* inputs that may still be read once it is being written */
+    uint64_t in_place; /* those of them that may have its very address */
+} Hazards;
+
+struct lw_plan {
+    Shared shared;
+    lw_expr *expr;
+    Threads threads;
+    Schedule schedule;
+    uint64_t used_operands; /* those with elements that are read or written */
+    Hazards *hazards;       /* one for each output */
+};
+
+static inline const lw_allocator *context_allocator(const lw_context *context) {
+    return &context->shared.arena.allocator;
+}
+
+/* An empty expression that `holder` holds. Raises. */
+lw_expr *expr_create(lw_context *context, Shared *holder);
+/* Raises unless there is a valid tensor for each of the expression's operands. */
+void check_operands(const Expr *expr, const lw_tensor *operands, int count);
+
+/* Which of alpha and beta an output has. Each is an operand of its own, after the others. */
+typedef enum Scaling { SCALED_BY_ALPHA = 1, SCALED_BY_BETA = 2 } Scaling;
+
+/* Appends the factors that matter to a list of operands: a beta of zero does not. */
+Scaling append_factors(const lw_tensor *alpha, const lw_tensor *beta, lw_tensor *operands, int *count);
+/* Adds the same operands to the expression. Raises. */
+void scale_output(Expr *expr, int output, Scaling scaling);
+
+/* Says which expression a plan is for. Only a plan that is not cached needs the expression itself. */
+typedef struct Recipe {
+    const uint64_t *words;
+    int word_count;
+    lw_expr *(*get_expr)(const struct Recipe *self, Shared *scope); /* raises */
+    void *argument;
+} Recipe;
+
+/* The plan, with a reference for the caller. */
+lw_status plan_get(lw_context *context, const Recipe *recipe, const lw_tensor *operands, int count,
+                   lw_plan **plan);
+/* Plans, runs on the tensors' own data, and lets the plan go. */
+lw_status run_recipe(lw_context *context, const Recipe *recipe, const lw_tensor *operands, int count);
+Recipe recipe_of_expr(lw_expr *expr);
+
+/* Fills in used_operands and hazards. Raises if an output overlaps itself. */
+void find_hazards(lw_plan *plan);
+
+#endif

@@ -1,0 +1,203 @@
+/* Finding or making the plan for an expression and its operands. */
+#include <string.h>
+
+#include "api/handles.h"
+#include "base/numbers.h"
+
+enum {
+    USUAL_KEY_WORDS = 192,
+    /* Costly values are kept between passes only while they stay in a core's own cache. */
+    MOST_KEPT_BYTES = 768 << 10
+};
+
+typedef struct CachedProgram {
+    Shared shared;
+    uint64_t id;
+    const Program *program;
+} CachedProgram;
+
+typedef struct Request {
+    lw_context *context;
+    const Recipe *recipe;
+    const lw_tensor *operands;
+    int count;
+    int threads;
+    bool was_looked_up;
+    lw_plan *plan;
+} Request;
+
+static uint64_t describe(const lw_tensor *tensor) {
+    return (uint64_t)tensor->type << 32 | (uint64_t)tensor->flags << 16 | (uint8_t)tensor->rank << 1;
+}
+
+/* Whether a tensor is sound enough to make a key of. Only valid ones are ever in the cache. */
+static bool can_describe(const lw_tensor *tensor) {
+    return tensor->rank >= LW_AUTO_RANK && tensor->rank <= LW_MAX_RANK &&
+           (tensor->rank <= 0 || tensor->extents) && tensor->flags <= UINT16_MAX;
+}
+
+/* Returns the key's length in words, or 0 if it does not fit or cannot be made. */
+static size_t make_plan_key(const Request *request, uint64_t *key, size_t capacity) {
+    const Recipe *recipe = request->recipe;
+    uint64_t *next = key;
+    *next++ = CACHE_PLAN | (uint64_t)request->threads << 32 | (uint64_t)recipe->word_count << 8;
+    for (int i = 0; i < recipe->word_count; i++)
+        *next++ = recipe->words[i];
+    for (int i = 0; i < request->count; i++) {
+        const lw_tensor *tensor = &request->operands[i];
+        if (!can_describe(tensor) || key + capacity - next < 2 * (ptrdiff_t)tensor->rank + 3)
+            return 0;
+        *next++ = describe(tensor) | (tensor->strides != NULL);
+        for (int axis = 0; axis < tensor->rank; axis++) {
+            *next++ = (uint64_t)tensor->extents[axis];
+            if (tensor->strides)
+                *next++ = (uint64_t)tensor->strides[axis];
+        }
+    }
+    return (size_t)(next - key);
+}
+
+static CachedProgram *get_program(Shared *scope, const lw_expr *expr, const lw_tensor *operands,
+                                  bool keep_costly) {
+    uint64_t key[2 + 2 * LW_MAX_OPERANDS];
+    size_t length = 0;
+    key[length++] = CACHE_PROGRAM | (uint64_t)keep_costly << 8;
+    key[length++] = expr->id;
+    for (int i = 0; i < expr->expr.operand_count; i++) {
+        uint64_t units = 0;
+        for (int axis = 0; axis < operands[i].rank; axis++)
+            units |= operands[i].extents[axis] == 1 ? bit(axis) : 0;
+        key[length++] = describe(&operands[i]);
+        key[length++] = units;
+    }
+    Cache *cache = expr->context->compiler.cache;
+    CachedProgram *cached = cache_find_held(cache, scope, key, length * sizeof *key);
+    if (cached)
+        return cached;
+    cached = shared_create(scope, sizeof *cached, 4096);
+    Arena *keep = &cached->shared.arena;
+    cached->id = unique_id();
+    cached->program = program_build(graph_build(&expr->expr, operands, keep, &scope->arena),
+                                    expr->expr.operand_count, keep_costly, keep, &scope->arena);
+    cache_insert(cache, key, length * sizeof *key, &cached->shared);
+    return cached;
+}
+
+static lw_plan *make_plan(Shared *scope, const Request *request, lw_expr *expr, bool keep_costly) {
+    CachedProgram *cached = get_program(scope, expr, request->operands, keep_costly);
+    lw_plan *plan = shared_create(scope, sizeof *plan, 1536 * (size_t)cached->program->pass_count);
+    shared_hold(&plan->shared, &expr->shared);
+    shared_hold(&plan->shared, &cached->shared);
+    plan->expr = expr;
+    plan->threads = request->context->threads;
+    plan->threads.count = request->threads;
+    if (!layout_bind(&plan->schedule.layout, cached->program, request->operands,
+                     &plan->shared.arena, &scope->arena)) {
+        graph_build(&expr->expr, request->operands, &scope->arena, &scope->arena);
+        raise_error(LW_ERROR_SHAPE, "the operands' extents do not match");
+    }
+    find_hazards(plan);
+    Scheduler scheduler = {.schedule = &plan->schedule,
+                           .compiler = &request->context->compiler,
+                           .program_id = cached->id,
+                           .threads = request->threads,
+                           .plan = &plan->shared,
+                           .scope = scope};
+    schedule_loops(&scheduler);
+    if (plan->schedule.kept_bytes > MOST_KEPT_BYTES)
+        return NULL;
+    schedule_kernels(&scheduler);
+    return plan;
+}
+
+static void find_or_make_plan(Shared *scope, void *argument) {
+    Request *request = argument;
+    lw_context *context = request->context;
+    lw_expr *expr = request->recipe->get_expr(request->recipe, scope);
+    check_operands(&expr->expr, request->operands, request->count);
+    size_t capacity = (size_t)request->recipe->word_count + 4;
+    for (int i = 0; i < request->count; i++)
+        capacity += 2 * (size_t)MAX(request->operands[i].rank, 0) + 1;
+    uint64_t *key = ARENA_NEW(&scope->arena, uint64_t, capacity);
+    size_t size = make_plan_key(request, key, capacity) * sizeof *key;
+
+    lw_plan *plan =
+        request->was_looked_up ? NULL : cache_find_held(context->compiler.cache, scope, key, size);
+    if (plan) {
+        context->plan_hits++;
+    } else {
+        expr->is_frozen = true;
+        plan = make_plan(scope, request, expr, true);
+        plan = plan ? plan : make_plan(scope, request, expr, false);
+        cache_insert(context->compiler.cache, key, size, &plan->shared);
+        context->plan_misses++;
+    }
+    shared_retain(&plan->shared);
+    request->plan = plan;
+}
+
+lw_status plan_get(lw_context *context, const Recipe *recipe, const lw_tensor *operands, int count,
+                   lw_plan **plan) {
+    Request request = {context, recipe, operands, count, lw_context_threads(context), false, NULL};
+    uint64_t key[USUAL_KEY_WORDS];
+    size_t length = operands && count <= LW_MAX_OPERANDS ? make_plan_key(&request, key, COUNT_OF(key)) : 0;
+    if (length > 0) {
+        request.was_looked_up = true;
+        request.plan = (lw_plan *)cache_find(context->compiler.cache, key, length * sizeof *key);
+    }
+    if (request.plan) {
+        atomic_fetch_add_explicit(&context->plan_hits, 1, memory_order_relaxed);
+    } else {
+        lw_status status = run_scoped(context_allocator(context), find_or_make_plan, &request);
+        if (status != LW_OK)
+            return status;
+    }
+    *plan = request.plan;
+    return LW_OK;
+}
+
+static lw_expr *given_expr(const Recipe *recipe, Shared *scope) {
+    (void)scope;
+    return recipe->argument;
+}
+
+Recipe recipe_of_expr(lw_expr *expr) {
+    return (Recipe){&expr->id, 1, given_expr, expr};
+}
+
+lw_status lw_plan_create(lw_expr *expr, const lw_tensor *operands, int32_t count, lw_plan **plan) {
+    if (!expr || !plan)
+        return fail(LW_ERROR_ARGUMENT, "the %s is NULL", expr ? "place for the plan" : "expression");
+    Recipe recipe = recipe_of_expr(expr);
+    return plan_get(expr->context, &recipe, operands, count, plan);
+}
+
+lw_status lw_plan_rebind(const lw_plan *plan, const lw_tensor *operands, int32_t count,
+                         lw_plan **rebound) {
+    if (!plan)
+        return fail(LW_ERROR_ARGUMENT, "lw_plan_rebind: the plan is NULL");
+    return lw_plan_create(plan->expr, operands, count, rebound);
+}
+
+void lw_plan_destroy(lw_plan *plan) {
+    if (plan)
+        shared_release(&plan->shared);
+}
+
+const lw_tensor *lw_plan_operand(const lw_plan *plan, int32_t operand) {
+    bool exists = plan && operand >= 0 && operand < plan->expr->expr.operand_count;
+    return exists ? &plan->schedule.layout.operands[operand] : NULL;
+}
+
+lw_type lw_plan_result_type(const lw_plan *plan, int32_t operand) {
+    const Graph *graph = plan ? plan->schedule.layout.program->graph : NULL;
+    for (int i = 0; graph && i < graph->output_count; i++) {
+        if (graph->outputs[i].operand == operand)
+            return graph->outputs[i].result_type;
+    }
+    return LW_AUTO;
+}
+
+double lw_plan_nanoseconds(const lw_plan *plan) {
+    return plan ? plan->schedule.nanoseconds : 0;
+}

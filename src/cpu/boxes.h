@@ -1,0 +1,40 @@
+/* Running one box of a loop: packing, kernel calls and unpacking. */
+#ifndef LW_CPU_BOXES_H
+#define LW_CPU_BOXES_H
+
+#include "cpu/schedule.h"
+
+/* Once the boxes are chosen and every stride is known: completes the ports and builds the grids. */
+void prepare_boxes(Loop *loop, Isa isa, Arena *keep);
+
+/* Addresses are integers here, because an index has one but no memory. */
+static inline char *address_of(uintptr_t address) {
+    return (char *)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+typedef struct PortCursor {
+    uintptr_t tile;   /* where the access starts in this tile */
+    uintptr_t box;    /* and in this box */
+    uintptr_t packed; /* the box that its packed copy holds, or 0 */
+    int packed_variant;
+} PortCursor;
+
+/* One thread's view of a loop over one tile. */
+typedef struct Worker {
+    const Loop *loop;
+    const Grid *grid;
+    const CpuKernel *kernel;
+    char *scratch;
+    PortCursor *cursors;     /* by port */
+    PortArgument *arguments; /* two for each port */
+} Worker;
+
+/* The bytes at the start of the scratch that hold the cursors and the arguments. */
+static inline size_t worker_size(const Loop *loop) {
+    return (size_t)loop->port_count * (sizeof(PortCursor) + 2 * sizeof(PortArgument));
+}
+
+/* Runs the boxes from `first` up to `end`, which count through the kept modes and then the reduced. */
+void run_boxes(const Worker *worker, int64_t first, int64_t end);
+
+#endif

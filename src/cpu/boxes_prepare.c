@@ -1,0 +1,124 @@
+/* What running a box needs to know in advance: each port's class, packed layout and packers. */
+#include "base/numbers.h"
+#include "cpu/boxes.h"
+
+static bool is_ragged(const Mode *mode) {
+    return mode->extent % mode->box != 0 || mode->last_extent % MIN(mode->box, mode->last_extent) != 0;
+}
+
+/* Each ragged mode doubles the packers, so the outer ones get boxes that divide them. */
+static void limit_ragged_modes(Nest *nest) {
+    int ragged = 0;
+    for (Mode *mode = nest->modes; mode < nest->modes + nest->rank; mode++) {
+        while (ragged == MOST_RAGGED_MODES && is_ragged(mode))
+            mode->box--;
+        ragged += is_ragged(mode);
+    }
+}
+
+static void lay_out_box(const Loop *loop, int index, Port *port) {
+    int64_t stride = port->size;
+    for (int i = 0; i < loop->nest.rank; i++) {
+        const Mode *mode = &loop->nest.modes[i];
+        port->box_strides[i] = mode->strides[index];
+        if (port->is_packed && (i < loop->lane_modes || mode->strides[index] != 0)) {
+            port->box_strides[i] = stride;
+            stride *= mode->box;
+        }
+    }
+    port->packed_bytes = port->is_packed ? stride : 0;
+}
+
+static void classify_port(Loop *loop, int index) {
+    Port *port = &loop->ports[index];
+    int64_t lane_stride = port->box_strides[0];
+    if (loop->wrap)
+        port->row_stride = port->kind == BUFFER_STATE && port->is_written ? 0 : lane_stride * loop->wrap;
+    else if (loop->lane_modes < loop->nest.rank)
+        port->row_stride = port->box_strides[loop->lane_modes];
+    if (lane_stride != 0 && port->kind != BUFFER_INDEX)
+        port->section = IR_PER_LANE;
+    else
+        port->section = port->row_stride != 0 || port->is_written ? IR_PER_ROW : IR_PER_CALL;
+    if (port->kind == BUFFER_INDEX)
+        loop->nest.offsets[index - FOLD_INDEX + FOLD_INDEX_STEP] = lane_stride;
+}
+
+static const Packer *prepare_packer(const Loop *loop, const Grid *grid, int index, int variant,
+                                    Isa isa, Arena *keep) {
+    const Port *port = &loop->ports[index];
+    PackMode modes[LW_MAX_RANK];
+    for (int i = 0; i < loop->nest.rank; i++) {
+        int64_t outside = loop->nest.modes[i].strides[index];
+        int64_t inside = port->box_strides[i];
+        modes[i] = (PackMode){grid->box[i], port->is_written ? inside : outside,
+                              port->is_written ? outside : inside};
+    }
+    for (const Walk *walk = grid->walks; walk < grid->walks + grid->walk_count; walk++) {
+        if (variant & walk->ragged_bit)
+            modes[walk->mode].extent = walk->last_box;
+    }
+    int rank = 0;
+    for (int i = 0; i < loop->nest.rank; i++) {
+        if (port->box_strides[i] != 0 && modes[i].extent > 1)
+            modes[rank++] = modes[i];
+    }
+    return pack_prepare(keep, isa, port->size, modes, rank);
+}
+
+static void build_grid(const Loop *loop, Grid *grid, bool is_last, Isa isa, Arena *keep) {
+    const Nest *nest = &loop->nest;
+    *grid = (Grid){.box = ARENA_NEW(keep, int64_t, nest->rank),
+                   .walks = ARENA_NEW(keep, Walk, nest->rank),
+                   .kept_boxes = 1,
+                   .reduced_boxes = 1};
+    int variants = 1;
+    for (int reduced = 0; reduced < 2; reduced++) {
+        for (int i = 0; i < nest->rank; i++) {
+            const Mode *mode = &nest->modes[i];
+            int64_t extent = is_last ? mode->last_extent : mode->extent;
+            grid->box[i] = MIN(mode->box, extent);
+            if (mode->is_reduced != reduced || extent <= mode->box)
+                continue;
+            Walk *walk = &grid->walks[grid->walk_count++];
+            *walk = (Walk){i, divide_up(extent, mode->box), (extent - 1) % mode->box + 1, 0};
+            *(reduced ? &grid->reduced_boxes : &grid->kept_boxes) *= walk->count;
+            if (loop->packs && walk->last_box != mode->box) {
+                walk->ragged_bit = variants;
+                variants *= 2;
+            }
+        }
+    }
+    if (!loop->packs)
+        return;
+    grid->packers = ARENA_NEW(keep, const Packer *, variants * loop->port_count);
+    for (int variant = 0; variant < variants; variant++) {
+        for (int i = 0; i < loop->port_count; i++) {
+            if (loop->ports[i].is_packed)
+                grid->packers[variant * loop->port_count + i] =
+                    prepare_packer(loop, grid, i, variant, isa, keep);
+        }
+    }
+}
+
+void prepare_boxes(Loop *loop, Isa isa, Arena *keep) {
+    Nest *nest = &loop->nest;
+    for (int i = 0; i < loop->port_count; i++) {
+        loop->ports[i].is_packed = needs_packing(loop, i, loop->lane_modes);
+        loop->packs |= loop->ports[i].is_packed;
+    }
+    if (loop->packs)
+        limit_ragged_modes(nest);
+    for (int i = 0; i < loop->port_count; i++) {
+        loop->ports[i].box_strides = ARENA_NEW(keep, int64_t, nest->rank);
+        lay_out_box(loop, i, &loop->ports[i]);
+        classify_port(loop, i);
+    }
+    build_grid(loop, &loop->grids[0], false, isa, keep);
+    loop->grids[1] = loop->grids[0];
+    for (int i = 0; i < nest->rank; i++) {
+        if (nest->modes[i].last_extent != nest->modes[i].extent)
+            build_grid(loop, &loop->grids[1], true, isa, keep);
+    }
+    loop->states.boxes_per_leaf = loop->states.is_exact ? 1 : MAX(most_depth(loop) / box_depth(loop), 1);
+}

@@ -1,0 +1,120 @@
+#include "cpu/fold.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+
+static char *array_in(const Worker *worker, const Folding *folding, char *block, int port) {
+    const Loop *loop = worker->loop;
+    return block + (folding->places[loop->ports[port].buffer] - (int64_t)loop->states.offset);
+}
+
+/* Arrays are padded to whole cache lines, so the fill need not stop exactly. */
+static void fill(char *array, const void *element, int size, int64_t count) {
+    _Alignas(16) char line[CACHE_LINE];
+    uint64_t pattern[2];
+    memcpy(pattern, element, sizeof pattern);
+    for (int bits = 8 * size; bits < 64; bits *= 2)
+        pattern[0] |= pattern[0] << bits;
+    pattern[1] = size == 16 ? pattern[1] : pattern[0];
+    for (int offset = 0; offset < CACHE_LINE; offset += (int)sizeof pattern)
+        memcpy(line + offset, pattern, sizeof pattern);
+    if (count * size > 4 * (int64_t)CACHE_LINE && (pattern[0] | pattern[1]) == 0) {
+        memset(array, 0, (size_t)(count * size));
+        return;
+    }
+    for (int64_t offset = 0; offset < count * size; offset += CACHE_LINE)
+        memcpy(array + offset, line, CACHE_LINE);
+}
+
+/* Sets the block to the identities, and points the kernel at it. */
+static void start_block(const Worker *worker, const Folding *folding, char *block) {
+    const Loop *loop = worker->loop;
+    for (const Fold *fold = loop->pass->folds; fold < loop->pass->folds + loop->pass->fold_count; fold++) {
+        static const uint64_t first_index[2] = {0};
+        for (int part = 0; part <= reducer_has_index(fold->reducer); part++) {
+            int port = fold->access + part;
+            char *array = array_in(worker, folding, block, port);
+            fill(array, part ? first_index : fold->identity, loop->ports[port].size, loop->states.count);
+            worker->cursors[port].tile = (uintptr_t)array;
+        }
+    }
+}
+
+/* Merges `lanes` states from `shift` further on, in each of `rows` rows that are `pitch` apart. */
+static void merge(const Worker *worker, const Folding *folding, char *into, char *from,
+                  int64_t shift, int64_t lanes, int64_t pitch) {
+    const Loop *loop = worker->loop;
+    PortArgument *next = worker->arguments;
+    for (const Fold *fold = loop->pass->folds; fold < loop->pass->folds + loop->pass->fold_count; fold++) {
+        for (int side = 0; side < 2; side++) {
+            for (int part = 0; part <= reducer_has_index(fold->reducer); part++) {
+                int64_t size = loop->ports[fold->access + part].size;
+                char *array = array_in(worker, folding, side ? from : into, fold->access + part);
+                *next++ = (PortArgument){array + side * shift * size, pitch * size};
+            }
+        }
+    }
+    KernelArguments call = {lanes, loop->states.count / pitch,
+                            worker->scratch + loop->kernel_scratch_offset, worker->arguments};
+    loop->merge_kernel->run(&call, loop->merge_kernel);
+}
+
+void merge_blocks(const Worker *worker, const Folding *folding, char *into, char *from) {
+    int64_t count = worker->loop->states.count;
+    merge(worker, folding, into, from, 0, count, count);
+}
+
+void undo_widening(const Worker *worker, const Folding *folding, char *block) {
+    const Loop *loop = worker->loop;
+    int64_t lanes = loop->wrap;
+    for (int64_t left = loop->states.widening; left > 1; left /= 2) {
+        lanes /= 2;
+        merge(worker, folding, block, block, lanes, lanes, loop->wrap);
+    }
+}
+
+/* A flag that is no longer its identity cannot change again. */
+static bool is_settled(const Worker *worker, Folding *folding, char *block) {
+    const Loop *loop = worker->loop;
+    if (atomic_load_explicit(&folding->settled, memory_order_relaxed))
+        return true;
+    for (const Fold *fold = loop->pass->folds; fold < loop->pass->folds + loop->pass->fold_count; fold++) {
+        const char *flags = array_in(worker, folding, block, fold->access);
+        for (int64_t i = 0; i < loop->states.count; i++) {
+            if (flags[i] != (fold->reducer.op == LW_OP_MAX))
+                return false;
+        }
+    }
+    atomic_store_explicit(&folding->settled, true, memory_order_relaxed);
+    return true;
+}
+
+static char *stacked_block(const Worker *worker, char *bottom, int level) {
+    const States *states = &worker->loop->states;
+    return level ? worker->scratch + states->stack_offset + (size_t)(level - 1) * states->bytes : bottom;
+}
+
+void fold_leaves(const Worker *worker, Folding *folding, int64_t first, int64_t end, char *block) {
+    const States *states = &worker->loop->states;
+    int64_t kept = worker->grid->kept_boxes;
+    if (states->is_exact || first >= end) {
+        start_block(worker, folding, block);
+        if (!states->stops_early)
+            run_boxes(worker, first * kept, end * kept);
+        for (; states->stops_early && first < end && !is_settled(worker, folding, block); first++)
+            run_boxes(worker, first * kept, (first + 1) * kept);
+        return;
+    }
+    /* The stack is a binary counter: it holds a block for each bit of the leaves so far. */
+    int height = 0;
+    for (int64_t leaf = first; leaf < end; leaf++) {
+        start_block(worker, folding, stacked_block(worker, block, height++));
+        int64_t last = MIN((leaf + 1) * states->boxes_per_leaf, worker->grid->reduced_boxes);
+        run_boxes(worker, leaf * states->boxes_per_leaf * kept, last * kept);
+        int merges = leaf + 1 == end ? height - 1 : __builtin_ctzll((uint64_t)(leaf + 1 - first));
+        for (; merges > 0; merges--, height--)
+            merge_blocks(worker, folding, stacked_block(worker, block, height - 2),
+                         stacked_block(worker, block, height - 1));
+    }
+}

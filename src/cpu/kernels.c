@@ -1,0 +1,147 @@
+/* The IR of a loop's kernels: the pass's lane body, and around it the form's way of reducing. */
+#include "base/numbers.h"
+#include "cpu/schedule.h"
+
+/* Accumulators fill four of the widest vectors, on every instruction set, so all give the same bits.
+ * Each takes at most STEPS values in sequence, which keeps the error of a sum near pairwise. */
+enum { ACCUMULATOR_BYTES = 256, STEPS = 64 };
+
+static lw_type term_type(const Pass *pass, const Fold *fold) {
+    return pass->terms[fold->term].value->type;
+}
+
+/* Small integers are summed along a row in 32 bits, which its bounded length allows. */
+static Reducer row_reducer(const Pass *pass, const Fold *fold) {
+    Reducer reducer = fold->reducer;
+    if (type_size(term_type(pass, fold)) <= 2 && type_size(reducer.type) == 8)
+        reducer.type = LW_INT32;
+    return reducer;
+}
+
+static int carry_lanes(const Program *program, const Pass *pass) {
+    int widest = 1;
+    int carried = 0;
+    for (int i = 0; i < pass->term_count; i++) {
+        const Term *term = &pass->terms[i];
+        lw_type type = term->access < 0 ? term->value->type
+                                        : program->buffers[pass->accesses[term->access].buffer].type;
+        widest = MAX(widest, term->value->rank > 0 ? type_size(type) : 1);
+    }
+    for (int i = 0; i < pass->fold_count; i++) {
+        Reducer reducer = row_reducer(pass, &pass->folds[i]);
+        carried += type_size(reducer.type) + (reducer_has_index(reducer) ? 4 : 0);
+    }
+    int lanes = IR_MAX_CARRY_LANES;
+    while (lanes > (widest > 4 ? 16 : 32) && lanes * MAX(widest, carried) > ACCUMULATOR_BYTES)
+        lanes /= 2;
+    return lanes;
+}
+
+int64_t longest_row(const Program *program, const Pass *pass) {
+    for (int i = 0; i < pass->fold_count; i++) {
+        Reducer reducer = pass->folds[i].reducer;
+        if (!reducer_is_exact(reducer) || row_reducer(pass, &pass->folds[i]).type != reducer.type)
+            return (int64_t)STEPS * carry_lanes(program, pass);
+    }
+    return 1 << 16;
+}
+
+static Lanes cast_between(Lanes value, lw_type from, lw_type to) {
+    return from == to ? value : lanes_cast(value, from, to);
+}
+
+static ReducerState load_state(IrBuilder *builder, Reducer reducer, int port) {
+    ReducerState state = {.value = lanes_load(builder, port, reducer.type)};
+    if (reducer_has_index(reducer))
+        state.index = ir_load(builder, port + FOLD_STATE_INDEX, 0);
+    return state;
+}
+
+static void merge_into_memory(IrBuilder *builder, Reducer reducer, int port, ReducerState other) {
+    ReducerState state = reducer_merge(reducer, load_state(builder, reducer, port), other);
+    lanes_store(port, state.value, reducer.type);
+    if (state.index)
+        ir_store(port + FOLD_STATE_INDEX, state.index, NULL);
+}
+
+static ReducerState map_state(ReducerState state, IrValue (*function)(IrValue)) {
+    return (ReducerState){.value.re = function(state.value.re),
+                          .value.im = state.value.im ? function(state.value.im) : NULL,
+                          .index = state.index ? function(state.index) : NULL};
+}
+
+static ReducerState fold_row(IrBuilder *builder, Reducer reducer, Lanes value, int lanes) {
+    _Alignas(8) char identity[16];
+    reducer_identity(reducer, identity);
+    Lanes initial = lanes_constant(builder, reducer.type, identity);
+    ReducerState carry = {.value.re = ir_carry(initial.re, lanes),
+                          .value.im = initial.im ? ir_carry(initial.im, lanes) : NULL};
+    ReducerState element = {.value = value};
+    if (reducer_has_index(reducer)) {
+        carry.index = ir_carry(ir_constant(builder, IR_I32, 0), lanes);
+        element.index = ir_lane(builder, IR_I32);
+    }
+    ReducerState next = reducer_step(reducer, carry, element);
+    ir_update(carry.value.re, next.value.re);
+    if (carry.value.im)
+        ir_update(carry.value.im, next.value.im);
+    if (carry.index)
+        ir_update(carry.index, next.index);
+
+    ReducerState state = map_state(carry, ir_carried);
+    for (; lanes > 1; lanes /= 2)
+        state = reducer_merge(reducer, state, map_state(state, ir_upper_half));
+    return state;
+}
+
+static void add_fold(const Program *program, const Loop *loop, const Fold *fold, Lanes value,
+                     IrBuilder *builder) {
+    Reducer reducer = loop->form == FORM_ROWS ? row_reducer(loop->pass, fold) : fold->reducer;
+    ReducerState state = {.value = cast_between(value, term_type(loop->pass, fold), reducer.type)};
+    if (loop->form == FORM_ROWS) {
+        state = fold_row(builder, reducer, state.value, carry_lanes(program, loop->pass));
+        state.value = cast_between(state.value, reducer.type, fold->reducer.type);
+    }
+    if (reducer_has_index(reducer)) {
+        IrValue index = ir_address(builder, fold->access + FOLD_INDEX);
+        if (state.index) {
+            IrValue step = ir_address(builder, fold->access + FOLD_INDEX_STEP);
+            index = ir_add(index, ir_mul(ir_convert(IR_EXTEND, state.index, IR_I64), step));
+        }
+        state.index = index;
+    }
+    merge_into_memory(builder, fold->reducer, fold->access, state);
+}
+
+/* For each fold, the ports of a state and then those of the one to merge into it. */
+static void add_merges(const Pass *pass, IrBuilder *builder) {
+    for (int i = 0; i < pass->fold_count; i++) {
+        Reducer reducer = pass->folds[i].reducer;
+        int ports[2];
+        for (int side = 0; side < 2; side++) {
+            ports[side] = ir_port(builder, lanes_port(reducer.type, IR_PER_LANE));
+            if (reducer_has_index(reducer))
+                ir_port(builder, lanes_port(LW_INT64, IR_PER_LANE));
+        }
+        merge_into_memory(builder, reducer, ports[0], load_state(builder, reducer, ports[1]));
+    }
+}
+
+IrKernel *loop_kernel_ir(const Program *program, const Loop *loop, KernelRole role, Arena *arena) {
+    const Pass *pass = loop->pass;
+    IrBuilder *builder = ir_begin(arena);
+    if (role == KERNEL_MERGE) {
+        add_merges(pass, builder);
+        return ir_finish(builder);
+    }
+    for (int i = 0; i < loop->port_count; i++) {
+        const Port *port = &loop->ports[i];
+        ir_port(builder, lanes_port(program->buffers[port->buffer].type, port->section));
+    }
+    const Lanes *lowered = pass_lower(program, pass, builder);
+    for (int i = 0; i < pass->fold_count; i++)
+        add_fold(program, loop, &pass->folds[i], lowered[pass->folds[i].term], builder);
+    IrKernel *kernel = ir_finish(builder);
+    kernel->streaming = role == KERNEL_STREAMING;
+    return kernel;
+}

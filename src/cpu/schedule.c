@@ -1,0 +1,316 @@
+/* Builds each stage's loops, decides where threads pay, and lays out the workspace. */
+#include "cpu/schedule.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+#include "cpu/boxes.h"
+
+/* Starting a parallel region costs about a microsecond while its threads are still spinning. */
+#define LEAST_TASK_NANOSECONDS 2500.0
+#define BYTES_PER_NANOSECOND 80.0
+
+enum {
+    /* Past this much traffic the results would leave the last cache before anything read them. */
+    STREAMING_BYTES = 32 << 20,
+    /* Shorter rows are mostly ragged ends, which are stored through the cache anyway. */
+    STREAMING_ROW_BYTES = 1024
+};
+
+static double pass_nanoseconds(const Scheduler *scheduler, const Pass *pass) {
+    static const double instruction_bytes_per_nanosecond[ISA_COUNT] = {8, 200, 400};
+    const Layout *layout = &scheduler->schedule->layout;
+    double bytes = 0;
+    for (int i = 0; i < pass->access_count; i++) {
+        const Buffer *buffer = &layout->program->buffers[pass->accesses[i].buffer];
+        bytes += buffer->rank == pass->rank ? type_size(buffer->type) : 0;
+    }
+    double computing = (pass->cost + bytes) / instruction_bytes_per_nanosecond[scheduler->compiler->isa];
+    return (double)pass_size(layout, pass) * MAX(computing, bytes / BYTES_PER_NANOSECOND);
+}
+
+static int tasks_for(const Scheduler *scheduler, double nanoseconds) {
+    return (int)MAX(MIN(nanoseconds / LEAST_TASK_NANOSECONDS, scheduler->threads), 1);
+}
+
+static size_t take_room(size_t *used, int64_t bytes) {
+    size_t offset = *used;
+    *used += (size_t)round_up(bytes, CACHE_LINE);
+    if (*used > (size_t)1 << 61)
+        raise_error(LW_ERROR_LIMIT, "the workspace would be over 2^60 bytes");
+    return offset;
+}
+
+static void describe_ports(Scheduler *scheduler, const Stage *stage, Loop *loop) {
+    const Layout *layout = &scheduler->schedule->layout;
+    const Pass *pass = loop->pass;
+    Arena *keep = &scheduler->plan->arena;
+    loop->port_count = pass->access_count;
+    loop->ports = ARENA_NEW(keep, Port, loop->port_count);
+    for (int i = 0; i < loop->port_count; i++) {
+        const Access *access = &pass->accesses[i];
+        const Buffer *buffer = &layout->program->buffers[access->buffer];
+        Port *port = &loop->ports[i];
+        *port = (Port){.buffer = access->buffer,
+                       .kind = buffer->kind,
+                       .size = type_size(buffer->type),
+                       .is_written = access->is_written,
+                       .is_open = access_is_open(layout->program, access),
+                       .outer_strides = ARENA_NEW(keep, int64_t, stage->outer_rank)};
+        for (int outer = 0; outer < stage->outer_rank && !buffer->is_local; outer++) {
+            for (int axis = 0; axis < buffer->rank; axis++) {
+                if (access->modes[axis] == pass->outer_modes[stage->outer[outer].index])
+                    port->outer_strides[outer] +=
+                        layout->placements[access->buffer].strides[axis] * stage->outer[outer].tile;
+            }
+        }
+    }
+}
+
+/* States come first, so that they form one block. */
+static void place_open_buffers(Scheduler *scheduler, Loop *loop, size_t *local_size) {
+    Schedule *schedule = scheduler->schedule;
+    States *states = &loop->states;
+    states->offset = *local_size;
+    for (int is_state = 1; is_state >= 0; is_state--) {
+        for (int i = 0; i < loop->port_count; i++) {
+            const Port *port = &loop->ports[i];
+            if (!port->is_open || (port->kind == BUFFER_STATE) != is_state)
+                continue;
+            int64_t bytes = nest_place_tile(&loop->nest, &schedule->layout, loop->pass, i,
+                                            loop->lane_modes, is_state ? states->widening : 1);
+            schedule->places[port->buffer] = (int64_t)take_room(local_size, bytes);
+            schedule->kept_bytes += port->kind == BUFFER_KEPT ? bytes : 0;
+            if (is_state) {
+                states->count = bytes / port->size;
+                states->bytes = *local_size - states->offset;
+            }
+        }
+    }
+}
+
+static void build_loop(Scheduler *scheduler, const Stage *stage, Loop *loop, int tasks,
+                       size_t *local_size) {
+    const Layout *layout = &scheduler->schedule->layout;
+    const Pass *pass = loop->pass;
+    int64_t extents[LW_MAX_RANK];
+    int64_t last_extents[LW_MAX_RANK];
+    for (int mode = 0; mode < pass->rank; mode++)
+        extents[mode] = last_extents[mode] = MAX(mode_extent(layout, pass, mode), 1);
+    for (const OuterMode *outer = stage->outer; outer < stage->outer + stage->outer_rank; outer++) {
+        int mode = pass->outer_modes[outer->index];
+        extents[mode] = outer->tile;
+        last_extents[mode] = (outer->extent - 1) % outer->tile + 1;
+    }
+    loop->has_elements = pass_size(layout, pass) > 0;
+    loop->nest = nest_build(layout, (int)(pass - layout->program->passes), extents, last_extents,
+                            &scheduler->plan->arena);
+    describe_ports(scheduler, stage, loop);
+    loop->states = (States){.widening = 1, .is_exact = true, .stops_early = pass->fold_count > 0};
+    for (int i = 0; i < pass->fold_count; i++) {
+        loop->states.is_exact &= reducer_is_exact(pass->folds[i].reducer);
+        loop->states.stops_early &= pass->folds[i].is_flag;
+    }
+    choose_boxes(loop, layout->program, tasks);
+    place_open_buffers(scheduler, loop, local_size);
+    prepare_boxes(loop, scheduler->compiler->isa, &scheduler->plan->arena);
+}
+
+int64_t leaf_count(const Loop *loop, const Grid *grid) {
+    return divide_up(grid->reduced_boxes, loop->states.boxes_per_leaf);
+}
+
+/* The pieces into which threads can cut a loop. */
+static int64_t piece_count(const Loop *loop) {
+    return loop->form == FORM_MAP ? loop->grids[0].kept_boxes : leaf_count(loop, &loop->grids[0]);
+}
+
+/* Chunks are as large as an even share allows, since each has states of its own to merge. */
+static void share_boxes(Scheduler *scheduler, Loop *loop, int tasks) {
+    int64_t pieces = piece_count(loop);
+    loop->tasks = loop->has_elements ? (int)MIN(tasks, pieces) : 1;
+    if (loop->form == FORM_MAP || loop->tasks == 1)
+        return;
+    int64_t share = divide_up(pieces, loop->tasks);
+    int64_t chunk = share;
+    if (!loop->states.is_exact) {
+        chunk = (int64_t)1 << (64 - __builtin_clzll((uint64_t)share));
+        while (divide_up(divide_up(pieces, chunk), loop->tasks) * chunk > share + share / 12)
+            chunk /= 2;
+    }
+    loop->states.leaves_per_chunk = chunk;
+    size_t bytes = (size_t)(divide_up(pieces, chunk) - 1) * loop->states.bytes;
+    scheduler->chunks_size = MAX(scheduler->chunks_size, bytes);
+}
+
+static bool shares_evenly(int64_t pieces, int tasks) {
+    return pieces >= 8 * (int64_t)tasks || pieces % tasks == 0;
+}
+
+static void build_stage(Scheduler *scheduler, const Phase *phase, Stage *stage) {
+    Schedule *schedule = scheduler->schedule;
+    const Pass *passes = schedule->layout.program->passes + phase->first_pass;
+    stage->outer = ARENA_NEW(&scheduler->plan->arena, OuterMode, phase->outer_rank);
+    stage->loops = ARENA_NEW(&scheduler->plan->arena, Loop, phase->pass_count);
+    stage->tasks = 1;
+    choose_tile(&schedule->layout, phase, stage);
+    if (stage->tiles == 0)
+        return;
+    double *times = ARENA_NEW(&scheduler->scope->arena, double, phase->pass_count);
+    double total = 0;
+    for (int i = 0; i < phase->pass_count; i++)
+        total += times[i] = pass_is_empty(&passes[i]) ? 0 : pass_nanoseconds(scheduler, &passes[i]);
+    schedule->nanoseconds += total;
+
+    /* Threads share the tiles, unless those are few and each is worth sharing out by itself. */
+    int tasks = tasks_for(scheduler, total);
+    bool by_tile = stage->tiles > 1 && (shares_evenly(stage->tiles, tasks) ||
+                                        tasks_for(scheduler, times[0] / (double)stage->tiles / 4) < tasks);
+    size_t local_size = 0;
+    for (int i = 0; i < phase->pass_count; i++) {
+        if (pass_is_empty(&passes[i]))
+            continue;
+        Loop *loop = &stage->loops[stage->loop_count++];
+        int own_tasks = by_tile ? 1 : tasks_for(scheduler, times[i] / (double)stage->tiles);
+        loop->pass = &passes[i];
+        build_loop(scheduler, stage, loop, own_tasks, &local_size);
+        by_tile |= i == 0 && piece_count(loop) < MIN(stage->tiles, tasks);
+        share_boxes(scheduler, loop, by_tile ? 1 : own_tasks);
+        schedule->tasks = MAX(schedule->tasks, loop->tasks);
+    }
+    stage->tasks = by_tile ? (int)MIN(tasks, stage->tiles) : 1;
+    schedule->tasks = MAX(schedule->tasks, stage->tasks);
+    schedule->scratch_offset = MAX(schedule->scratch_offset, local_size);
+}
+
+static void place_whole_buffers(Schedule *schedule) {
+    const Layout *layout = &schedule->layout;
+    for (int i = 0; i < layout->program->buffer_count; i++) {
+        const Buffer *buffer = &layout->program->buffers[i];
+        int64_t bytes = layout->placements[i].bytes;
+        if (buffer->kind == BUFFER_OPERAND) {
+            schedule->bytes_moved += bytes * (buffer->is_read + (buffer->producer >= 0));
+            schedule->bytes_moved = MIN(schedule->bytes_moved, INT64_MAX / 2);
+        } else if (buffer->kind == BUFFER_COUNT) {
+            schedule->places[i] = 1;
+            for (int axis = 0; axis < buffer->dim_count; axis++)
+                schedule->places[i] =
+                    saturating_product(schedule->places[i], layout->extents[buffer->dims[axis]]);
+        } else if (buffer->producer >= 0 && !buffer->is_local) {
+            schedule->places[i] = (int64_t)take_room(&schedule->chunks_offset, bytes);
+            schedule->kept_bytes += buffer->kind == BUFFER_KEPT ? bytes : 0;
+        }
+    }
+}
+
+void schedule_loops(Scheduler *scheduler) {
+    Schedule *schedule = scheduler->schedule;
+    const Program *program = schedule->layout.program;
+    schedule->places = ARENA_NEW(&scheduler->plan->arena, int64_t, program->buffer_count);
+    schedule->stages = ARENA_NEW(&scheduler->plan->arena, Stage, program->phase_count);
+    schedule->tasks = 1;
+    place_whole_buffers(schedule);
+    for (int i = 0; i < program->phase_count; i++)
+        build_stage(scheduler, &program->phases[i], &schedule->stages[i]);
+}
+
+typedef struct KernelRequest {
+    const Program *program;
+    const Loop *loop;
+    KernelRole role;
+} KernelRequest;
+
+static IrKernel *make_ir(const void *argument, Arena *arena) {
+    const KernelRequest *request = argument;
+    return loop_kernel_ir(request->program, request->loop, request->role, arena);
+}
+
+static const CpuKernel *get_kernel(Scheduler *scheduler, const Loop *loop, KernelRole role) {
+    const Program *program = scheduler->schedule->layout.program;
+    Text name = {.arena = &scheduler->scope->arena};
+    uint64_t head[] = {CACHE_VARIANT, scheduler->program_id,
+                       (uint64_t)(loop->pass - program->passes) << 8 | role << 4 | loop->form};
+    text_append(&name, head, sizeof head);
+    for (int i = 0; i < loop->port_count && role != KERNEL_MERGE; i++)
+        text_append(&name, &(char){(char)loop->ports[i].section}, 1);
+    Code *code = compiler_get(scheduler->compiler, scheduler->scope, &name, make_ir,
+                              &(KernelRequest){program, loop, role});
+    shared_hold(scheduler->plan, &code->shared);
+    return &code->kernel;
+}
+
+static bool streaming_pays(const Schedule *schedule, const Loop *loop) {
+    if (schedule->bytes_moved < STREAMING_BYTES || loop->form != FORM_MAP)
+        return false;
+    int64_t lanes = 1;
+    for (int i = 0; i < loop->lane_modes; i++)
+        lanes *= loop->nest.modes[i].box;
+    int64_t written = 0;
+    for (const Port *port = loop->ports; port < loop->ports + loop->port_count; port++) {
+        if (!port->is_written)
+            continue;
+        if (port->kind != BUFFER_OPERAND || port->is_packed || lanes * port->size < STREAMING_ROW_BYTES)
+            return false;
+        written = MAX(written, schedule->layout.placements[port->buffer].bytes);
+    }
+    return written >= STREAMING_BYTES / 16;
+}
+
+/* Finds the loop's kernels, and returns the scratch that a worker needs for it. */
+static size_t equip_loop(Scheduler *scheduler, Loop *loop) {
+    size_t size = 0;
+    take_room(&size, (int64_t)worker_size(loop));
+    if (!loop->has_elements)
+        return size;
+    loop->kernel = get_kernel(scheduler, loop, KERNEL_MAIN);
+    size_t kernel_scratch = loop->kernel->scratch_size;
+    if (streaming_pays(scheduler->schedule, loop)) {
+        scheduler->schedule->streams = true;
+        loop->streaming_kernel = get_kernel(scheduler, loop, KERNEL_STREAMING);
+        kernel_scratch = MAX(kernel_scratch, loop->streaming_kernel->scratch_size);
+    }
+    if (loop->form != FORM_MAP) {
+        int64_t leaves = loop->states.is_exact ? 1 : piece_count(loop);
+        int levels = 63 - __builtin_clzll((uint64_t)leaves);
+        loop->states.stack_offset = take_room(&size, levels * (int64_t)loop->states.bytes);
+        if (leaves > 1 || loop->tasks > 1 || loop->states.widening > 1) {
+            loop->merge_kernel = get_kernel(scheduler, loop, KERNEL_MERGE);
+            kernel_scratch = MAX(kernel_scratch, loop->merge_kernel->scratch_size);
+        }
+    }
+    for (Port *port = loop->ports; port < loop->ports + loop->port_count; port++)
+        port->packed_offset = take_room(&size, port->packed_bytes);
+    loop->kernel_scratch_offset = take_room(&size, (int64_t)kernel_scratch);
+    return size;
+}
+
+static bool is_single_call(const Schedule *schedule) {
+    const Program *program = schedule->layout.program;
+    const Loop *loop = schedule->stages[0].loops;
+    return program->pass_count == 1 && program->buffer_count == program->operand_count &&
+           loop->has_elements && !loop->packs && !loop->streaming_kernel && loop->lane_modes == 1 &&
+           loop->nest.rank <= 2 && loop->grids[0].kept_boxes == 1 &&
+           loop->port_count <= MOST_SINGLE_CALL_PORTS && loop->kernel->scratch_size == 0;
+}
+
+void schedule_kernels(Scheduler *scheduler) {
+    Schedule *schedule = scheduler->schedule;
+    size_t scratch_size = 0;
+    for (int i = 0; i < schedule->layout.program->phase_count; i++) {
+        for (int j = 0; j < schedule->stages[i].loop_count; j++) {
+            size_t size = equip_loop(scheduler, &schedule->stages[i].loops[j]);
+            scratch_size = MAX(scratch_size, size);
+        }
+    }
+    if (is_single_call(schedule)) {
+        schedule->single_call = schedule->stages[0].loops;
+        return;
+    }
+    /* The gap keeps one core's prefetcher out of the next one's area. */
+    schedule->area_size = schedule->scratch_offset + scratch_size + (schedule->tasks > 1 ? 1024 : 0);
+    schedule->workspace_size = schedule->chunks_offset;
+    take_room(&schedule->workspace_size, (int64_t)scheduler->chunks_size);
+    schedule->areas_offset = take_room(
+        &schedule->workspace_size,
+        MIN(saturating_product((int64_t)schedule->area_size, schedule->tasks), INT64_MAX / 2));
+}

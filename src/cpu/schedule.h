@@ -1,0 +1,185 @@
+/* How a CPU runs a bound program.
+ *
+ *     for each phase
+ *         for each tile of its outer modes        threads here,
+ *             for each pass
+ *                 for each box of the pass's nest   or else here
+ *                     pack the inputs that are not contiguous along the lanes
+ *                     for each plane of the box: kernel(rows, lanes)
+ *                     unpack such outputs
+ *
+ * The order in which a reduction adds depends on extents and strides alone. */
+#ifndef LW_CPU_SCHEDULE_H
+#define LW_CPU_SCHEDULE_H
+
+#include "cpu/compiler.h"
+#include "cpu/pack.h"
+#include "cpu/threads.h"
+#include "loop/nest.h"
+
+typedef enum Form {
+    FORM_MAP,     /* no reduction */
+    FORM_ROWS,    /* lanes are reduced, in registers, to one state for each row */
+    FORM_COLUMNS  /* each lane has a state of its own in memory */
+} Form;
+
+/* Boxes at the far edges are smaller along at most this many modes, if anything is packed. */
+enum { MOST_RAGGED_MODES = 4 };
+enum { MOST_SINGLE_CALL_PORTS = 32 };
+
+/* How the kernel reaches one of the pass's accesses. */
+typedef struct Port {
+    int buffer;
+    BufferKind kind;
+    int size; /* of an element */
+    bool is_written;
+    bool is_open; /* a local buffer that this pass writes, so it gets whatever layout suits */
+    bool is_packed;
+    IrSection section;
+    int64_t row_stride;
+    int64_t *box_strides;   /* by nest mode: the strides inside a box, which differ if it is packed */
+    int64_t *outer_strides; /* from tile to tile, by outer mode of the stage */
+    int64_t packed_bytes;
+    size_t packed_offset;   /* in a worker's scratch */
+} Port;
+
+/* One of the modes along which a nest has several boxes. */
+typedef struct Walk {
+    int mode;
+    int64_t count;
+    int64_t last_box;
+    int ragged_bit; /* set in a box's variant when it is the smaller last one; else 0 */
+} Walk;
+
+/* The boxes of a nest, in a full tile or in the last one. */
+typedef struct Grid {
+    int64_t *box;        /* by nest mode */
+    Walk *walks;         /* those along kept modes first */
+    int walk_count;
+    int64_t kept_boxes, reduced_boxes;
+    const Packer **packers; /* [variant * port_count + port] */
+} Grid;
+
+/* Where a pass keeps its reductions' states: one block that holds an array for each. */
+typedef struct States {
+    size_t offset, bytes;
+    int64_t count;    /* elements in each array */
+    int64_t widening; /* with FORM_COLUMNS, how many lanes share each result; a power of two */
+    bool is_exact;    /* any order gives the same result */
+    bool stops_early;
+    int64_t boxes_per_leaf;  /* reduced boxes that are added in sequence; leaves merge pairwise */
+    int64_t leaves_per_chunk; /* what a thread takes at a time; a power of two */
+    size_t stack_offset;      /* in a worker's scratch */
+} States;
+
+typedef struct Loop {
+    const Pass *pass;
+    bool has_elements;
+    Nest nest;
+    Form form;
+    int lane_modes; /* the first modes, which together are the kernel's lanes */
+    /* If not 0, a box's lanes are cut into rows of this many; otherwise the next mode is the rows. */
+    int64_t wrap;
+    Port *ports;
+    int port_count;
+    bool packs;
+    Grid grids[2]; /* for a full tile, and for the last one */
+    States states;
+    int tasks; /* 1 unless threads share its boxes */
+    const CpuKernel *kernel;
+    const CpuKernel *streaming_kernel; /* or NULL */
+    const CpuKernel *merge_kernel;     /* or NULL */
+    size_t kernel_scratch_offset;      /* in a worker's scratch */
+} Loop;
+
+/* A phase's outer mode, in the order in which tiles go: innermost first. */
+typedef struct OuterMode {
+    int index; /* in Pass.outer_modes */
+    int64_t extent, tile;
+} OuterMode;
+
+typedef struct Stage {
+    Loop *loops;
+    int loop_count;
+    OuterMode *outer;
+    int outer_rank;
+    int64_t tiles;
+    int tasks; /* 1 unless threads share its tiles */
+} Stage;
+
+/* The workspace holds the buffers that outlive a phase, the states of a reduction's chunks, and for
+ * each task an area with the local buffers and then its scratch. */
+typedef struct Schedule {
+    Layout layout;
+    Stage *stages; /* one for each phase */
+    int64_t *places; /* by buffer: its offset in the workspace or in an area, or a count's value */
+    size_t chunks_offset, areas_offset, scratch_offset, area_size, workspace_size;
+    int tasks;          /* the most at any time */
+    int64_t kept_bytes; /* of the BUFFER_KEPT buffers */
+    int64_t bytes_moved;
+    double nanoseconds;
+    bool streams;
+    const Loop *single_call; /* if the whole program is one call of one kernel */
+} Schedule;
+
+/* What scheduling works with. The plan holds the kernels and owns the schedule's memory. */
+typedef struct Scheduler {
+    Schedule *schedule;
+    Compiler *compiler;
+    uint64_t program_id;
+    int threads;
+    Shared *plan, *scope;
+    size_t chunks_size;
+} Scheduler;
+
+/* Given schedule->layout, chooses the tiles and boxes. Raises. */
+void schedule_loops(Scheduler *scheduler);
+/* Then finds or compiles the kernels, and sizes the workspace. Raises. */
+void schedule_kernels(Scheduler *scheduler);
+int64_t leaf_count(const Loop *loop, const Grid *grid);
+
+/* ---- stage_tiles.c and tiling.c: the choices that speed depends on ---- */
+
+void choose_tile(const Layout *layout, const Phase *phase, Stage *stage);
+/* Orders the nest's modes and sets their boxes, and the loop's form, lane_modes, wrap and widening.
+ * Only a FORM_MAP loop may look at `tasks`, the number of threads that are to share its boxes. */
+void choose_boxes(Loop *loop, const Program *program, int tasks);
+/* Whether the port has to be packed, given the first `lane_modes` modes as lanes. */
+bool needs_packing(const Loop *loop, int port, int lane_modes);
+/* How many values a box adds to each state, one after another. */
+int64_t box_depth(const Loop *loop);
+
+/* How many a leaf may. More would make the error of a sum outgrow a pairwise one's, and a row has
+ * had a sequence of its own already. */
+static inline int64_t most_depth(const Loop *loop) {
+    return loop->form == FORM_ROWS ? 16 : 64;
+}
+
+/* ---- kernels.c ---- */
+
+typedef enum KernelRole { KERNEL_MAIN, KERNEL_STREAMING, KERNEL_MERGE } KernelRole;
+
+IrKernel *loop_kernel_ir(const Program *program, const Loop *loop, KernelRole role, Arena *arena);
+/* The most lanes that a row of a FORM_ROWS kernel may have. */
+int64_t longest_row(const Program *program, const Pass *pass);
+
+/* ---- run.c ---- */
+
+typedef struct Execution {
+    const Schedule *schedule;
+    const Threads *threads;
+    void *const *data;    /* by operand */
+    void *const *sources; /* the same for reading, which may be from a copy */
+    char *workspace; /* aligned to 64 */
+    bool may_stream;
+} Execution;
+
+void run_stages(const Execution *execution, int first, int end);
+void run_single_call(const Execution *execution);
+
+/* ---- explain.c ---- */
+
+void explain_schedule(const Schedule *schedule, const char *const *operand_names, uint32_t flags,
+                      Text *text);
+
+#endif

@@ -1,0 +1,91 @@
+/* How much of a phase's outer modes goes into one tile. */
+#include <string.h>
+
+#include "base/numbers.h"
+#include "cpu/schedule.h"
+
+enum {
+    /* What several passes go over should stay close to the core between them. */
+    REUSED_BYTES = 96 << 10,
+    /* A single reduction reuses only its states; its tiles are small enough to share out evenly. */
+    STREAMED_BYTES = 512 << 10,
+    STATE_BYTES = 16 << 10,
+    /* Memory delivers shorter runs at a fraction of its rate. */
+    REUSED_RUN_BYTES = 2 << 10,
+    STREAMED_RUN_BYTES = 16 << 10
+};
+
+/* The bytes that one index of the outer modes takes. */
+typedef struct Footprint {
+    int64_t all, states;
+    int64_t largest_element;
+    bool is_reused;
+} Footprint;
+
+static Footprint measure_footprint(const Layout *layout, const Phase *phase) {
+    const Program *program = layout->program;
+    Footprint footprint = {.all = 1, .states = 1, .largest_element = 1};
+    for (int index = 0; index < phase->pass_count; index++) {
+        const Pass *pass = &program->passes[phase->first_pass + index];
+        int64_t all = 0;
+        footprint.is_reused |= index > 0 && !pass->finishes;
+        for (int i = 0; i < pass->access_count; i++) {
+            const Access *access = &pass->accesses[i];
+            const Buffer *buffer = &program->buffers[access->buffer];
+            int64_t bytes = type_size(buffer->type);
+            bool varies = false;
+            for (int axis = 0; axis < buffer->rank; axis++) {
+                if (memchr(pass->outer_modes, access->modes[axis], (size_t)phase->outer_rank))
+                    varies = true;
+                else
+                    bytes = saturating_product(bytes, mode_extent(layout, pass, access->modes[axis]));
+            }
+            all += varies ? MIN(bytes, INT32_MAX) : 0;
+            if (buffer->kind == BUFFER_STATE && access->is_written)
+                footprint.states += MIN(bytes, INT32_MAX);
+            if (varies && buffer->kind == BUFFER_OPERAND && index == 0)
+                footprint.largest_element = MAX(footprint.largest_element, type_size(buffer->type));
+        }
+        footprint.all = MAX(footprint.all, all);
+    }
+    return footprint;
+}
+
+/* Sorts the outer modes as the first pass does. Returns the elements of those that lie inside all
+ * its other modes, and so make up a contiguous run. */
+static int64_t order_outer_modes(const Layout *layout, const Phase *phase, Stage *stage) {
+    const Pass *first = &layout->program->passes[phase->first_pass];
+    int64_t run = 1;
+    for (int i = 0; i < first->rank; i++) {
+        int mode = layout->orders[phase->first_pass][i];
+        const uint8_t *found = memchr(first->outer_modes, mode, (size_t)phase->outer_rank);
+        if (!found)
+            continue;
+        int64_t extent = mode_extent(layout, first, mode);
+        run *= stage->outer_rank == i ? extent : 1;
+        stage->outer[stage->outer_rank++] = (OuterMode){(int)(found - first->outer_modes), extent, 1};
+    }
+    return run;
+}
+
+void choose_tile(const Layout *layout, const Phase *phase, Stage *stage) {
+    stage->tiles = 1;
+    if (phase->outer_rank == 0)
+        return;
+    int64_t run = order_outer_modes(layout, phase, stage);
+    Footprint footprint = measure_footprint(layout, phase);
+    int64_t room = MIN((footprint.is_reused ? REUSED_BYTES : STREAMED_BYTES) / footprint.all,
+                       STATE_BYTES / footprint.states);
+    int64_t wanted_run = footprint.is_reused ? REUSED_RUN_BYTES : STREAMED_RUN_BYTES;
+    room = MAX(room, MIN(run, wanted_run / footprint.largest_element));
+    for (OuterMode *outer = stage->outer; outer < stage->outer + stage->outer_rank; outer++) {
+        /* A mode that is only a little too long stays whole. */
+        int64_t count = outer->extent <= room + room / 2 ? MIN(outer->extent, 1)
+                                                         : divide_up(outer->extent, MAX(room, 1));
+        outer->tile = divide_up(outer->extent, MAX(count, 1));
+        if (count > 1 && outer->tile >= 128)
+            outer->tile = round_up(outer->tile, 64);
+        stage->tiles *= divide_up(outer->extent, outer->tile);
+        room = count == 1 ? room / outer->extent : 0;
+    }
+}

@@ -1,0 +1,69 @@
+#include "cpu/threads.h"
+
+#include "base/float_state.h"
+#include "cpu/backend.h"
+
+#ifdef _OPENMP
+#include <omp.h>
+#include <pthread.h>
+#endif
+
+typedef struct Job {
+    void (*task)(void *, int32_t);
+    void *argument;
+} Job;
+
+static void run_task(void *argument, int32_t index) {
+    const Job *job = argument;
+    FloatState caller = float_state_enter();
+    job->task(job->argument, index);
+    stream_fence();
+    float_state_leave(caller);
+}
+
+#ifdef _OPENMP
+/* A child has none of the pool's threads, and would wait for them for ever. */
+static void release_pool(void) {
+    omp_pause_resource_all(omp_pause_soft);
+}
+
+static void watch_forks(void) {
+    pthread_atfork(release_pool, NULL, NULL);
+}
+
+void threads_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+}
+
+int threads_available(int wanted, const Threads *threads) {
+    return wanted ? wanted : threads->parallel_for ? threads->count : omp_get_max_threads();
+}
+
+static void run_on_own_threads(int team, int count, Job *job) {
+    /* The team has the same size every time, since OpenMP would otherwise end and start threads. */
+#pragma omp parallel num_threads(team)
+    for (int index = omp_get_thread_num(); index < count; index += omp_get_num_threads())
+        run_task(job, index);
+}
+#else
+void threads_start(void) {}
+
+int threads_available(int wanted, const Threads *threads) {
+    return !threads->parallel_for ? 1 : wanted ? wanted : threads->count;
+}
+
+static void run_on_own_threads(int team, int count, Job *job) {
+    (void)team;
+    for (int index = 0; index < count; index++)
+        run_task(job, index);
+}
+#endif
+
+void run_tasks(const Threads *threads, int count, void (*task)(void *, int32_t), void *argument) {
+    Job job = {task, argument};
+    if (threads->parallel_for)
+        threads->parallel_for(threads->user, count, run_task, &job);
+    else
+        run_on_own_threads(threads->count, count, &job);
+}

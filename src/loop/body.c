@@ -1,0 +1,57 @@
+/* A pass's terms as a lane body. */
+#include "loop/program.h"
+
+static Lanes lower_branch(const Lanes *arguments, lw_type type) {
+    if (type == LW_BOOL)
+        return (Lanes){.re = ir_select(arguments[0].re, arguments[1].re, arguments[2].re)};
+    IrValue parts[] = {arguments[2].re, arguments[2].im};
+    ir_select_cold_all(arguments[0].re, (IrValue[]){arguments[1].re, arguments[1].im}, parts,
+                       parts[1] ? 2 : 1);
+    return (Lanes){.re = parts[0], .im = parts[1]};
+}
+
+static Lanes lower_term(const Term *term, const Lanes *lowered, IrBuilder *builder) {
+    const Value *value = term->value;
+    OpSignature signature = {.result = value->type};
+    Lanes arguments[3] = {0};
+    for (int i = 0; i < value->argument_count; i++) {
+        signature.operands[i] = value->arguments[i].value->type;
+        arguments[i] = lowered[term->arguments[i]];
+    }
+    switch (value->kind) {
+    case VALUE_CONSTANT:
+        return lanes_constant(builder, value->type, value->constant);
+    case VALUE_CAST:
+        return lanes_cast(arguments[0], signature.operands[0], value->type);
+    case VALUE_RETYPE:
+        return arguments[0];
+    case VALUE_BRANCH:
+        return lower_branch(arguments, value->type);
+    default:
+        return op_lower(value->op, &signature, value->nan, arguments);
+    }
+}
+
+static lw_type accessed_type(const Program *program, const Pass *pass, int access) {
+    return program->buffers[pass->accesses[access].buffer].type;
+}
+
+const Lanes *pass_lower(const Program *program, const Pass *pass, IrBuilder *builder) {
+    Lanes *lowered = ARENA_NEW(builder->arena, Lanes, pass->term_count);
+    for (int i = 0; i < pass->term_count; i++) {
+        const Term *term = &pass->terms[i];
+        lowered[i] = term->access < 0
+                         ? lower_term(term, lowered, builder)
+                         : lanes_load(builder, term->access, accessed_type(program, pass, term->access));
+    }
+    for (int i = 0; i < pass->store_count; i++) {
+        const Store *store = &pass->stores[i];
+        lw_type type = accessed_type(program, pass, store->access);
+        Lanes value = lowered[store->term];
+        /* A 16-bit float goes between passes as the float32 that it is held in. */
+        if (type != pass->terms[store->term].value->type)
+            value.stored = NULL;
+        lanes_store(store->access, value, type);
+    }
+    return lowered;
+}

@@ -1,0 +1,121 @@
+#include "loop/nest.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+
+/* Runs a mode backwards if most of its bytes then go forwards. */
+static void face_forwards(const Program *program, const Pass *pass, Nest *nest, Mode *mode) {
+    int backwards = 0;
+    for (int i = 0; i < pass->access_count; i++) {
+        const Access *access = &pass->accesses[i];
+        const Buffer *buffer = &program->buffers[access->buffer];
+        bool varies_open =
+            access_is_open(program, access) && !(buffer->kind == BUFFER_STATE && mode->is_reduced);
+        if (varies_open || buffer->kind == BUFFER_INDEX)
+            return;
+        backwards += ((mode->strides[i] < 0) - (mode->strides[i] > 0)) * type_size(buffer->type) *
+                     (access->is_written ? 2 : 1);
+    }
+    for (int i = 0; backwards > 0 && mode->extent == mode->last_extent && i < pass->access_count; i++) {
+        nest->offsets[i] += (mode->extent - 1) * mode->strides[i];
+        mode->strides[i] = -mode->strides[i];
+    }
+}
+
+static bool can_merge(const Mode *inner, const Mode *outer, int access_count) {
+    if (inner->is_reduced != outer->is_reduced || inner->extent != inner->last_extent)
+        return false;
+    for (int i = 0; i < access_count; i++) {
+        if (outer->strides[i] != inner->strides[i] * inner->extent)
+            return false;
+    }
+    return true;
+}
+
+/* Merges the mode into one that is in the nest, or else appends it. */
+static void add_mode(Nest *nest, Mode mode, int access_count) {
+    for (Mode *inner = nest->modes; inner < nest->modes + nest->rank; inner++) {
+        if (!can_merge(inner, &mode, access_count))
+            continue;
+        int part = inner->first_part;
+        while (nest->next_part[part] >= 0)
+            part = (int)nest->next_part[part];
+        nest->next_part[part] = (int8_t)mode.first_part;
+        inner->last_extent = inner->extent * mode.last_extent;
+        inner->extent *= mode.extent;
+        return;
+    }
+    nest->modes[nest->rank++] = mode;
+}
+
+/* A single element is one lane of every operand that is not a scalar. */
+static Mode unit_mode(const Program *program, const Pass *pass, Arena *keep) {
+    Mode mode = {1, 1, 1, false, ARENA_NEW(keep, int64_t, pass->access_count), -1};
+    for (int i = 0; i < pass->access_count; i++) {
+        const Buffer *buffer = &program->buffers[pass->accesses[i].buffer];
+        bool varies = pass->accesses[i].is_written || buffer->rank > 0;
+        mode.strides[i] = varies && buffer->kind != BUFFER_INDEX ? type_size(buffer->type) : 0;
+    }
+    return mode;
+}
+
+Nest nest_build(const Layout *layout, int pass_index, const int64_t *extents,
+                const int64_t *last_extents, Arena *keep) {
+    const Program *program = layout->program;
+    const Pass *pass = &program->passes[pass_index];
+    Nest nest = {
+        .modes = ARENA_NEW(keep, Mode, pass->rank + 1),
+        .offsets = ARENA_NEW(keep, int64_t, pass->access_count),
+        .next_part = ARENA_NEW(keep, int8_t, pass->rank),
+        .part_extents = arena_copy(keep, extents, (size_t)pass->rank * sizeof *extents),
+    };
+    int64_t *strides = pass_strides(layout, pass, keep);
+    for (int i = 0; i < pass->access_count; i++) {
+        for (int part = 0; access_is_open(program, &pass->accesses[i]) && part < pass->rank; part++)
+            strides[part * pass->access_count + i] = 0;
+    }
+    uint8_t order[LW_MAX_RANK];
+    memcpy(order, layout->orders[pass_index], (size_t)pass->rank);
+    sort_modes(program, pass, strides, order);
+
+    for (int i = 0; i < pass->rank; i++) {
+        int part = order[i];
+        Mode mode = {.extent = extents[part],
+                     .last_extent = last_extents[part],
+                     .box = 1,
+                     .is_reduced = part >= pass->kept_rank,
+                     .strides = strides + (ptrdiff_t)part * pass->access_count,
+                     .first_part = part};
+        nest.next_part[part] = -1;
+        if (mode.extent > 1) {
+            face_forwards(program, pass, &nest, &mode);
+            add_mode(&nest, mode, pass->access_count);
+        }
+    }
+    if (nest.rank == 0)
+        nest.modes[nest.rank++] = unit_mode(program, pass, keep);
+    return nest;
+}
+
+int64_t nest_place_tile(Nest *nest, Layout *layout, const Pass *pass, int access, int spaced_from,
+                        int64_t spacing) {
+    const Access *own = &pass->accesses[access];
+    const Buffer *buffer = &layout->program->buffers[own->buffer];
+    int64_t *placed = layout->placements[own->buffer].strides;
+    memset(placed, 0, (size_t)buffer->rank * sizeof *placed);
+    int64_t stride = type_size(buffer->type);
+    for (int i = 0; i < nest->rank; i++) {
+        Mode *mode = &nest->modes[i];
+        stride *= i == spaced_from ? spacing : 1;
+        if (buffer->kind == BUFFER_STATE && mode->is_reduced)
+            continue;
+        mode->strides[access] = stride;
+        for (int part = mode->first_part; part >= 0; part = (int)nest->next_part[part]) {
+            const uint8_t *found = memchr(own->modes, part, (size_t)buffer->rank);
+            placed[found - own->modes] = stride;
+            stride *= nest->part_extents[part];
+        }
+    }
+    return spaced_from < nest->rank ? stride : stride * spacing;
+}

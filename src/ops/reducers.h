@@ -1,0 +1,28 @@
+/* The folds that all reductions come down to. Each is a state with an identity and a merge, which
+ * commutes, so that a back end is free to choose the tree. */
+#ifndef LW_OPS_REDUCERS_H
+#define LW_OPS_REDUCERS_H
+
+#include "ops/ops.h"
+
+typedef struct Reducer {
+    lw_op op; /* sum, prod, max, min, argmax or argmin */
+    lw_nan_mode nan;
+    lw_type type; /* of the state's value: never bool or a 16-bit float */
+} Reducer;
+
+typedef struct ReducerState {
+    Lanes value;
+    IrValue index; /* for argmax and argmin, where it starts at 0; otherwise NULL */
+} ReducerState;
+
+bool reducer_has_index(Reducer reducer);
+/* Whether every order of merging gives the same result. */
+bool reducer_is_exact(Reducer reducer);
+/* Writes the value that a state starts with, as one element. */
+void reducer_identity(Reducer reducer, void *element);
+ReducerState reducer_merge(Reducer reducer, ReducerState a, ReducerState b);
+/* The same, but cheaper, where `later` is known to have the larger index. */
+ReducerState reducer_step(Reducer reducer, ReducerState state, ReducerState later);
+
+#endif

@@ -62,7 +62,8 @@ static Literal read_constant(const lw_tensor *value) {
         raise_error(LW_ERROR_ARGUMENT, "the constant%s is NULL", value ? "'s data" : "");
     check_tensor(value, "constant", false);
     if (value->rank != 0)
-        raise_error(LW_ERROR_SHAPE, "a constant must have rank 0, not %d: make it an input", value->rank);
+        raise_error(LW_ERROR_SHAPE, "a constant must have rank 0, not %d: make it an input",
+                    value->rank);
     Literal literal = {.type = value->type, .flags = value->flags};
     memcpy(literal.bytes, value->data, (size_t)type_size(value->type));
     return literal;
@@ -83,9 +84,11 @@ static void make_change(void *argument) {
 
 static lw_status apply_change(lw_expr *expr, Change change, lw_node *node) {
     if (!expr || !node)
-        return fail(LW_ERROR_ARGUMENT, "the %s is NULL", expr ? "place for the node" : "expression");
+        return fail(LW_ERROR_ARGUMENT, "the %s is NULL",
+                    expr ? "place for the node" : "expression");
     if (expr->is_frozen)
-        return fail(LW_ERROR_ARGUMENT, "the expression has been planned or parsed, so it cannot change");
+        return fail(LW_ERROR_ARGUMENT,
+                    "the expression has been planned or parsed, so it cannot change");
     change.expr = &expr->expr;
     int operand_count = expr->expr.operand_count;
     lw_status status = arena_try(make_change, &change);
@@ -117,8 +120,11 @@ lw_status lw_expr_apply(lw_expr *expr, lw_op op, const lw_node *arguments, int32
 }
 
 static Change on_modes(NodeKind kind, lw_node x, const int32_t *modes, int32_t count) {
-    return (Change){
-        .node = {.kind = kind, .arguments = {x}, .argument_count = 1, .modes = modes, .mode_count = count}};
+    return (Change){.node = {.kind = kind,
+                             .arguments = {x},
+                             .argument_count = 1,
+                             .modes = modes,
+                             .mode_count = count}};
 }
 
 lw_status lw_expr_reduce(lw_expr *expr, lw_op op, lw_node x, const int32_t *modes, int32_t count,
@@ -188,7 +194,8 @@ static void answer(Shared *scope, void *argument) {
 lw_status lw_expr_infer(const lw_expr *expr, lw_node node, const lw_tensor *operands, int32_t count,
                         lw_result *result) {
     if (!expr || !result)
-        return fail(LW_ERROR_ARGUMENT, "lw_expr_infer: the %s is NULL", expr ? "result" : "expression");
+        return fail(LW_ERROR_ARGUMENT, "lw_expr_infer: the %s is NULL",
+                    expr ? "result" : "expression");
     return run_scoped(context_allocator(expr->context), answer,
                       &(Question){&expr->expr, node, operands, count, result});
 }

@@ -4,7 +4,8 @@
 #include "api/handles.h"
 #include "base/numbers.h"
 
-/* All that the expression of a one-call form depends on. It is its own key, so it has no padding. */
+/* All that the expression of a one-call form depends on. It is its own key, so it has no padding.
+ */
 typedef struct Call {
     uint16_t tag;
     uint8_t inputs; /* bit i is set if input i is there */
@@ -124,7 +125,8 @@ static lw_expr *expr_of_call(const Recipe *recipe, Shared *scope) {
                                                   ? expr_input(expr, expr_operand(expr, name))
                                                   : LW_NO_NODE;
     }
-    lw_node value = call->x_rank < 0 ? expr_add(expr, node) : add_labelled_reduction(expr, call, node);
+    lw_node value =
+        call->x_rank < 0 ? expr_add(expr, node) : add_labelled_reduction(expr, call, node);
     expr_set_output(expr, "out", value, LW_NO_NODE, LW_NO_NODE);
     scale_output(expr, expr->operand_count - 1, call->scaling);
     built->is_frozen = true;
@@ -157,7 +159,8 @@ static inline lw_status run_call(CallInContext *given, const lw_tensor *const *i
     call->type = call->op == LW_OP_ASTYPE && !options->op.type ? out->type : options->op.type;
     call->nan = options->op.nan;
     call->correction = options->op.correction;
-    size_t size = offsetof(Call, labels) + (size_t)(call->x_rank + call->out_rank + 1) * sizeof(int32_t);
+    size_t size =
+        offsetof(Call, labels) + (size_t)(call->x_rank + call->out_rank + 1) * sizeof(int32_t);
     Recipe recipe = {given->words, (int)(size / sizeof(uint64_t)), expr_of_call, given};
     return run_recipe(given->context, &recipe, operands, count);
 }
@@ -206,7 +209,8 @@ static lw_status take_labels(const lw_tensor *tensor, const int32_t *labels, con
 }
 
 lw_status lw_reduce(lw_context *context, lw_op op, const lw_tensor *x, const int32_t *x_labels,
-                    const lw_tensor *out, const int32_t *out_labels, const lw_call_options *options) {
+                    const lw_tensor *out, const int32_t *out_labels,
+                    const lw_call_options *options) {
     CallInContext given;
     Call *call = &given.call;
     given.context = context;

@@ -42,7 +42,8 @@ static void create(Shared *scope, void *argument) {
     lw_context *context = shared_create(scope, sizeof *context, 0);
     context->compiler.cache = cache_create(&context->shared.arena);
     context->compiler.isa = creation->isa;
-    context->threads = (Threads){.parallel_for = options->parallel_for, .user = options->parallel_for_user};
+    context->threads =
+        (Threads){.parallel_for = options->parallel_for, .user = options->parallel_for_user};
     if (options->parallel_for)
         context->threads.count = (int)sysconf(_SC_NPROCESSORS_ONLN);
     context->wanted_threads = options->threads;
@@ -57,7 +58,8 @@ lw_status lw_context_create(const lw_context_options *options, lw_context **cont
     if (!context)
         return fail(LW_ERROR_ARGUMENT, "lw_context_create: the place for the context is NULL");
     if (creation.options->device != LW_DEVICE_CPU)
-        return fail(LW_ERROR_UNSUPPORTED, "device %d is not in this build, which runs on the CPU only",
+        return fail(LW_ERROR_UNSUPPORTED,
+                    "device %d is not in this build, which runs on the CPU only",
                     (int)creation.options->device);
     if (!allocator->allocate != !allocator->release)
         return fail(LW_ERROR_ARGUMENT, "an allocator needs both `allocate` and `release`");

@@ -34,7 +34,8 @@ void find_hazards(lw_plan *plan) {
         Overlap overlap = operand_overlaps_itself(layout, output);
         if (overlap != OVERLAP_NONE)
             raise_error(LW_ERROR_OVERLAP, "output '%s' %s itself: its strides repeat an element",
-                        name_of(plan, output), overlap == OVERLAP_FOUND ? "overlaps" : "may overlap");
+                        name_of(plan, output),
+                        overlap == OVERLAP_FOUND ? "overlaps" : "may overlap");
         for (uint64_t set = has_bit(plan->used_operands, output) ? plan->used_operands : 0; set;) {
             int other = take_lowest(&set);
             if (other > output && program->buffers[other].producer >= 0)
@@ -63,7 +64,8 @@ static inline lw_status check_data(const lw_plan *plan, void *const *data, Alias
     for (uint64_t set = plan->used_operands; set;) {
         int operand = take_lowest(&set);
         if (!data[operand])
-            return fail(LW_ERROR_ARGUMENT, "the data of operand '%s' is NULL", name_of(plan, operand));
+            return fail(LW_ERROR_ARGUMENT, "the data of operand '%s' is NULL",
+                        name_of(plan, operand));
     }
     const Layout *layout = &plan->schedule.layout;
     for (int i = 0; i < layout->program->graph->output_count; i++) {
@@ -74,7 +76,8 @@ static inline lw_status check_data(const lw_plan *plan, void *const *data, Alias
             Overlap overlap = overlap_of(layout, data, output, other);
             if (overlap != OVERLAP_NONE)
                 return fail(LW_ERROR_OVERLAP, "outputs '%s' and '%s' %s", name_of(plan, output),
-                            name_of(plan, other), overlap == OVERLAP_FOUND ? "overlap" : "may overlap");
+                            name_of(plan, other),
+                            overlap == OVERLAP_FOUND ? "overlap" : "may overlap");
         }
         for (uint64_t set = hazards->inputs; set;) {
             int input = take_lowest(&set);
@@ -151,7 +154,8 @@ static inline lw_status execute(const lw_plan *plan, void *const *data, Aliasing
     }
     void *sources[LW_MAX_OPERANDS];
     if (aliasing.copied) {
-        copy_inputs(plan, data, aliasing.copied, execution.workspace + schedule->workspace_size, sources);
+        copy_inputs(plan, data, aliasing.copied, execution.workspace + schedule->workspace_size,
+                    sources);
         execution.sources = sources;
     }
     if (schedule->single_call)
@@ -160,7 +164,8 @@ static inline lw_status execute(const lw_plan *plan, void *const *data, Aliasing
         run_stages(&execution, program->checks_need_pass, program->phase_count);
     lw_context *context = plan->expr->context;
     atomic_fetch_add_explicit(&context->calls, 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(&context->bytes, (uint64_t)schedule->bytes_moved, memory_order_relaxed);
+    atomic_fetch_add_explicit(&context->bytes, (uint64_t)schedule->bytes_moved,
+                              memory_order_relaxed);
     return LW_OK;
 }
 
@@ -189,7 +194,8 @@ lw_status lw_plan_execute(const lw_plan *plan, void *const *data, void *workspac
                     "not %zu",
                     name_of(plan, take_lowest(&aliasing.copied)), needed, given);
     if (given < needed)
-        return fail(LW_ERROR_WORKSPACE, "the plan needs a workspace of %zu bytes, not %zu", needed, given);
+        return fail(LW_ERROR_WORKSPACE, "the plan needs a workspace of %zu bytes, not %zu", needed,
+                    given);
     return execute(plan, data, aliasing, workspace);
 }
 
@@ -202,7 +208,8 @@ static lw_status execute_with_workspace(const lw_plan *plan, void *const *data, 
     const lw_allocator *allocator = context_allocator(plan->expr->context);
     void *workspace = allocator->allocate(allocator->user, size);
     if (!workspace)
-        return fail(LW_ERROR_MEMORY, "out of memory: could not allocate a workspace of %zu bytes", size);
+        return fail(LW_ERROR_MEMORY, "out of memory: could not allocate a workspace of %zu bytes",
+                    size);
     lw_status status = execute(plan, data, aliasing, workspace);
     allocator->release(allocator->user, workspace);
     return status;
@@ -214,5 +221,6 @@ lw_status lw_plan_run(const lw_plan *plan, void *const *data) {
     if (status != LW_OK)
         return status;
     size_t size = workspace_needed(plan, aliasing.copied);
-    return size ? execute_with_workspace(plan, data, aliasing, size) : execute(plan, data, aliasing, NULL);
+    return size ? execute_with_workspace(plan, data, aliasing, size)
+                : execute(plan, data, aliasing, NULL);
 }

@@ -50,11 +50,13 @@ void check_operands(const Expr *expr, const lw_tensor *operands, int count);
 typedef enum Scaling { SCALED_BY_ALPHA = 1, SCALED_BY_BETA = 2 } Scaling;
 
 /* Appends the factors that matter to a list of operands: a beta of zero does not. */
-Scaling append_factors(const lw_tensor *alpha, const lw_tensor *beta, lw_tensor *operands, int *count);
+Scaling append_factors(const lw_tensor *alpha, const lw_tensor *beta, lw_tensor *operands,
+                       int *count);
 /* Adds the same operands to the expression. Raises. */
 void scale_output(Expr *expr, int output, Scaling scaling);
 
-/* Says which expression a plan is for. Only a plan that is not cached needs the expression itself. */
+/* Says which expression a plan is for. Only a plan that is not cached needs the expression itself.
+ */
 typedef struct Recipe {
     const uint64_t *words;
     int word_count;
@@ -66,7 +68,8 @@ typedef struct Recipe {
 lw_status plan_get(lw_context *context, const Recipe *recipe, const lw_tensor *operands, int count,
                    lw_plan **plan);
 /* Plans, runs on the tensors' own data, and lets the plan go. */
-lw_status run_recipe(lw_context *context, const Recipe *recipe, const lw_tensor *operands, int count);
+lw_status run_recipe(lw_context *context, const Recipe *recipe, const lw_tensor *operands,
+                     int count);
 Recipe recipe_of_expr(lw_expr *expr);
 
 /* Fills in used_operands and hazards. Raises if an output overlaps itself. */

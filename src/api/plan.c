@@ -27,7 +27,8 @@ typedef struct Request {
 } Request;
 
 static uint64_t describe(const lw_tensor *tensor) {
-    return (uint64_t)tensor->type << 32 | (uint64_t)tensor->flags << 16 | (uint8_t)tensor->rank << 1;
+    return (uint64_t)tensor->type << 32 | (uint64_t)tensor->flags << 16 |
+           (uint8_t)tensor->rank << 1;
 }
 
 /* Whether a tensor is sound enough to make a key of. Only valid ones are ever in the cache. */
@@ -140,7 +141,8 @@ lw_status plan_get(lw_context *context, const Recipe *recipe, const lw_tensor *o
                    lw_plan **plan) {
     Request request = {context, recipe, operands, count, lw_context_threads(context), false, NULL};
     uint64_t key[USUAL_KEY_WORDS];
-    size_t length = operands && count <= LW_MAX_OPERANDS ? make_plan_key(&request, key, COUNT_OF(key)) : 0;
+    size_t length =
+        operands && count <= LW_MAX_OPERANDS ? make_plan_key(&request, key, COUNT_OF(key)) : 0;
     if (length > 0) {
         request.was_looked_up = true;
         request.plan = (lw_plan *)cache_find(context->compiler.cache, key, length * sizeof *key);
@@ -167,7 +169,8 @@ Recipe recipe_of_expr(lw_expr *expr) {
 
 lw_status lw_plan_create(lw_expr *expr, const lw_tensor *operands, int32_t count, lw_plan **plan) {
     if (!expr || !plan)
-        return fail(LW_ERROR_ARGUMENT, "the %s is NULL", expr ? "place for the plan" : "expression");
+        return fail(LW_ERROR_ARGUMENT, "the %s is NULL",
+                    expr ? "place for the plan" : "expression");
     Recipe recipe = recipe_of_expr(expr);
     return plan_get(expr->context, &recipe, operands, count, plan);
 }

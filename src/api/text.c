@@ -34,7 +34,8 @@ static lw_expr *parse(Shared *scope, const Source *source) {
     }
     parse_text(expr, source->text, &scope->arena);
     if (source->outputs_must_be_bound && expr->operand_count > source->count)
-        raise_error(LW_ERROR_NAME, "the result has nowhere to go: bind '%s', or a name that is assigned",
+        raise_error(LW_ERROR_NAME,
+                    "the result has nowhere to go: bind '%s', or a name that is assigned",
                     expr->operands[source->count].name);
     for (int i = 0; source->scalings && i < source->count; i++)
         scale_output(expr, i, source->scalings[i]);
@@ -46,7 +47,8 @@ static void find_or_parse(Shared *scope, void *argument) {
     Source *source = argument;
     check_source(source);
     Text key = {.arena = &scope->arena};
-    uint64_t head = CACHE_TEXT | (uint64_t)source->count << 8 | (uint64_t)source->outputs_must_be_bound << 16;
+    uint64_t head =
+        CACHE_TEXT | (uint64_t)source->count << 8 | (uint64_t)source->outputs_must_be_bound << 16;
     text_append(&key, &head, sizeof head);
     text_append(&key, source->scalings, source->scalings ? (size_t)source->count : 0);
     for (int i = 0; i < source->count; i++)
@@ -101,7 +103,8 @@ lw_status lw_evaluate(lw_context *context, const char *text, const lw_binding *b
     for (int i = 0; i < count; i++) {
         names[i] = bindings[i].name;
         operands[i] = bindings[i].tensor;
-        scalings[i] = (uint8_t)append_factors(bindings[i].alpha, bindings[i].beta, operands, &operand_count);
+        scalings[i] =
+            (uint8_t)append_factors(bindings[i].alpha, bindings[i].beta, operands, &operand_count);
     }
     Source source = {context, text, names, scalings, count, true, NULL};
     status = run_scoped(context_allocator(context), find_or_parse, &source);

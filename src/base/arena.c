@@ -79,7 +79,7 @@ void raise_on_failure(lw_status status) {
         unwind(status);
 }
 
-void arena_reserve(Arena *arena, size_t size) {
+void arena_add_block(Arena *arena, size_t size) {
     size_t growth = MIN(MAX(2 * arena->allocated, (size_t)SMALLEST_BLOCK), (size_t)LARGEST_GROWTH);
     size_t total = MAX(size + sizeof(ArenaBlock), growth);
     ArenaBlock *block = arena->allocator.allocate(arena->allocator.user, total);
@@ -95,7 +95,7 @@ void arena_reserve(Arena *arena, size_t size) {
 static void *take(Arena *arena, size_t size) {
     size = (size + 15) & ~(size_t)15;
     if (!arena->next || size > (size_t)(arena->end - arena->next))
-        arena_reserve(arena, size);
+        arena_add_block(arena, size);
     arena->next += size;
     return arena->next - size;
 }

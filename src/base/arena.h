@@ -28,7 +28,7 @@ PRINTF_LIKE(2, 3) _Noreturn void raise_error(lw_status status, const char *forma
 void raise_on_failure(lw_status status);
 
 /* Starts a new block with at least this many bytes. Raises LW_ERROR_MEMORY. */
-void arena_reserve(Arena *arena, size_t size);
+void arena_add_block(Arena *arena, size_t size);
 /* Zeroed and aligned to 16. Raises LW_ERROR_MEMORY, so it runs under arena_try. */
 __attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t size);
 /* The same, but not zeroed. */

@@ -27,9 +27,7 @@ struct Cache {
 
 /* Caches borrow their locks from a fixed set, so that `fork` can hold them all: the child must not
  * inherit a lock from a thread that it does not have. */
-static struct {
-    _Alignas(CACHE_LINE) pthread_mutex_t mutex;
-} locks[LOCKS];
+static struct { _Alignas(CACHE_LINE) pthread_mutex_t mutex; } locks[LOCKS];
 
 static void lock_all(void) {
     for (int i = 0; i < LOCKS; i++)

@@ -45,7 +45,7 @@ void *shared_create(Shared *holder, size_t size, size_t spare) {
     Shared **hold = shared_reserve_hold(holder);
     Arena arena;
     arena_init(&arena, &holder->arena.allocator, NULL, 0);
-    arena_reserve(&arena, size + spare + 16);
+    arena_add_block(&arena, size + spare + 16);
     Shared *shared = arena_alloc(&arena, size);
     shared->arena = arena;
     atomic_init(&shared->references, 1);

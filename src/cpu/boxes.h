@@ -34,7 +34,8 @@ static inline size_t worker_size(const Loop *loop) {
     return (size_t)loop->port_count * (sizeof(PortCursor) + 2 * sizeof(PortArgument));
 }
 
-/* Runs the boxes from `first` up to `end`, which count through the kept modes and then the reduced. */
+/* Runs the boxes from `first` up to `end`, which count through the kept modes and then the reduced.
+ */
 void run_boxes(const Worker *worker, int64_t first, int64_t end);
 
 #endif

@@ -3,7 +3,8 @@
 #include "cpu/boxes.h"
 
 static bool is_ragged(const Mode *mode) {
-    return mode->extent % mode->box != 0 || mode->last_extent % MIN(mode->box, mode->last_extent) != 0;
+    return mode->extent % mode->box != 0 ||
+           mode->last_extent % MIN(mode->box, mode->last_extent) != 0;
 }
 
 /* Each ragged mode doubles the packers, so the outer ones get boxes that divide them. */
@@ -33,7 +34,8 @@ static void classify_port(Loop *loop, int index) {
     Port *port = &loop->ports[index];
     int64_t lane_stride = port->box_strides[0];
     if (loop->wrap)
-        port->row_stride = port->kind == BUFFER_STATE && port->is_written ? 0 : lane_stride * loop->wrap;
+        port->row_stride =
+            port->kind == BUFFER_STATE && port->is_written ? 0 : lane_stride * loop->wrap;
     else if (loop->lane_modes < loop->nest.rank)
         port->row_stride = port->box_strides[loop->lane_modes];
     if (lane_stride != 0 && port->kind != BUFFER_INDEX)
@@ -120,5 +122,6 @@ void prepare_boxes(Loop *loop, Isa isa, Arena *keep) {
         if (nest->modes[i].last_extent != nest->modes[i].extent)
             build_grid(loop, &loop->grids[1], true, isa, keep);
     }
-    loop->states.boxes_per_leaf = loop->states.is_exact ? 1 : MAX(most_depth(loop) / box_depth(loop), 1);
+    loop->states.boxes_per_leaf =
+        loop->states.is_exact ? 1 : MAX(most_depth(loop) / box_depth(loop), 1);
 }

@@ -89,7 +89,8 @@ static void run_box(const Worker *worker, const Box *box) {
     for (int i = 0; i < loop->port_count; i++) {
         const Port *port = &loop->ports[i];
         PortCursor *cursor = &worker->cursors[i];
-        char *base = port->is_packed ? worker->scratch + port->packed_offset : address_of(cursor->box);
+        char *base =
+            port->is_packed ? worker->scratch + port->packed_offset : address_of(cursor->box);
         worker->arguments[i] = (PortArgument){base, port->row_stride};
         /* An input that is broadcast from box to box is packed only once. */
         if (port->is_packed && !port->is_written &&

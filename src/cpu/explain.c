@@ -59,10 +59,12 @@ static void print_kernel(const Explainer *explainer, const Loop *loop) {
         text_print(text, ", %zu bytes of code", kernel->code_size);
     text_print(text, "%s\n", loop->streaming_kernel ? ", streaming stores" : "");
     if (explainer->flags & LW_EXPLAIN_IR)
-        ir_print(loop_kernel_ir(explainer->schedule->layout.program, loop, KERNEL_MAIN, text->arena),
-                 text);
+        ir_print(
+            loop_kernel_ir(explainer->schedule->layout.program, loop, KERNEL_MAIN, text->arena),
+            text);
     for (size_t i = 0; (explainer->flags & LW_EXPLAIN_CODE) && i < kernel->code_size; i++)
-        text_print(text, "%s%02x%s", i % 32 ? "" : "      ", ((const unsigned char *)kernel->program)[i],
+        text_print(text, "%s%02x%s", i % 32 ? "" : "      ",
+                   ((const unsigned char *)kernel->program)[i],
                    i % 32 == 31 || i + 1 == kernel->code_size ? "\n" : "");
 }
 
@@ -88,8 +90,9 @@ static void print_stage(const Explainer *explainer, const Stage *stage, int numb
     Text *text = explainer->text;
     text_print(text, "stage %d: %" PRId64 " tile%s", number, stage->tiles, plural(stage->tiles));
     for (int i = stage->outer_rank - 1; i >= 0 && stage->tiles > 1; i--)
-        text_print(text, "%s%" PRId64 " of %" PRId64, i + 1 == stage->outer_rank ? ", each " : " by ",
-                   stage->outer[i].tile, stage->outer[i].extent);
+        text_print(text, "%s%" PRId64 " of %" PRId64,
+                   i + 1 == stage->outer_rank ? ", each " : " by ", stage->outer[i].tile,
+                   stage->outer[i].extent);
     if (stage->tasks > 1)
         text_print(text, ", on %d threads", stage->tasks);
     text_print(text, "\n");
@@ -108,7 +111,8 @@ void explain_schedule(const Schedule *schedule, const char *const *operand_names
         if (program->buffers[i].producer < 0 || program->buffers[i].is_local)
             continue;
         print_buffer(&explainer, i);
-        text_print(text, " is materialised: %" PRId64 " bytes\n", schedule->layout.placements[i].bytes);
+        text_print(text, " is materialised: %" PRId64 " bytes\n",
+                   schedule->layout.placements[i].bytes);
     }
     for (int i = 0; i < program->phase_count; i++)
         print_stage(&explainer, &schedule->stages[i], i + 1);

@@ -30,12 +30,14 @@ static void fill(char *array, const void *element, int size, int64_t count) {
 /* Sets the block to the identities, and points the kernel at it. */
 static void start_block(const Worker *worker, const Folding *folding, char *block) {
     const Loop *loop = worker->loop;
-    for (const Fold *fold = loop->pass->folds; fold < loop->pass->folds + loop->pass->fold_count; fold++) {
+    for (const Fold *fold = loop->pass->folds; fold < loop->pass->folds + loop->pass->fold_count;
+         fold++) {
         static const uint64_t first_index[2] = {0};
         for (int part = 0; part <= reducer_has_index(fold->reducer); part++) {
             int port = fold->access + part;
             char *array = array_in(worker, folding, block, port);
-            fill(array, part ? first_index : fold->identity, loop->ports[port].size, loop->states.count);
+            fill(array, part ? first_index : fold->identity, loop->ports[port].size,
+                 loop->states.count);
             worker->cursors[port].tile = (uintptr_t)array;
         }
     }
@@ -46,7 +48,8 @@ static void merge(const Worker *worker, const Folding *folding, char *into, char
                   int64_t shift, int64_t lanes, int64_t pitch) {
     const Loop *loop = worker->loop;
     PortArgument *next = worker->arguments;
-    for (const Fold *fold = loop->pass->folds; fold < loop->pass->folds + loop->pass->fold_count; fold++) {
+    for (const Fold *fold = loop->pass->folds; fold < loop->pass->folds + loop->pass->fold_count;
+         fold++) {
         for (int side = 0; side < 2; side++) {
             for (int part = 0; part <= reducer_has_index(fold->reducer); part++) {
                 int64_t size = loop->ports[fold->access + part].size;
@@ -79,7 +82,8 @@ static bool is_settled(const Worker *worker, Folding *folding, char *block) {
     const Loop *loop = worker->loop;
     if (atomic_load_explicit(&folding->settled, memory_order_relaxed))
         return true;
-    for (const Fold *fold = loop->pass->folds; fold < loop->pass->folds + loop->pass->fold_count; fold++) {
+    for (const Fold *fold = loop->pass->folds; fold < loop->pass->folds + loop->pass->fold_count;
+         fold++) {
         const char *flags = array_in(worker, folding, block, fold->access);
         for (int64_t i = 0; i < loop->states.count; i++) {
             if (flags[i] != (fold->reducer.op == LW_OP_MAX))
@@ -92,7 +96,8 @@ static bool is_settled(const Worker *worker, Folding *folding, char *block) {
 
 static char *stacked_block(const Worker *worker, char *bottom, int level) {
     const States *states = &worker->loop->states;
-    return level ? worker->scratch + states->stack_offset + (size_t)(level - 1) * states->bytes : bottom;
+    return level ? worker->scratch + states->stack_offset + (size_t)(level - 1) * states->bytes
+                 : bottom;
 }
 
 void fold_leaves(const Worker *worker, Folding *folding, int64_t first, int64_t end, char *block) {

@@ -10,8 +10,8 @@ typedef struct Folding {
     atomic_bool settled;   /* an `any` or `all` has its answer */
 } Folding;
 
-/* Sets a block of states to the reduction of the leaves from `first` up to `end`. Where `first` is a
- * multiple of a power of two that is at least their number, that is a subtree of the whole. */
+/* Sets a block of states to the reduction of the leaves from `first` up to `end`. Where `first` is
+ * a multiple of a power of two that is at least their number, that is a subtree of the whole. */
 void fold_leaves(const Worker *worker, Folding *folding, int64_t first, int64_t end, char *block);
 /* Merges one block into another. */
 void merge_blocks(const Worker *worker, const Folding *folding, char *into, char *from);

@@ -2,8 +2,9 @@
 #include "base/numbers.h"
 #include "cpu/schedule.h"
 
-/* Accumulators fill four of the widest vectors, on every instruction set, so all give the same bits.
- * Each takes at most STEPS values in sequence, which keeps the error of a sum near pairwise. */
+/* Accumulators fill four of the widest vectors, on every instruction set, so all give the same
+ * bits. Each takes at most STEPS values in sequence, which keeps the error of a sum near pairwise.
+ */
 enum { ACCUMULATOR_BYTES = 256, STEPS = 64 };
 
 static lw_type term_type(const Pass *pass, const Fold *fold) {
@@ -23,8 +24,9 @@ static int carry_lanes(const Program *program, const Pass *pass) {
     int carried = 0;
     for (int i = 0; i < pass->term_count; i++) {
         const Term *term = &pass->terms[i];
-        lw_type type = term->access < 0 ? term->value->type
-                                        : program->buffers[pass->accesses[term->access].buffer].type;
+        lw_type type = term->access < 0
+                           ? term->value->type
+                           : program->buffers[pass->accesses[term->access].buffer].type;
         widest = MAX(widest, term->value->rank > 0 ? type_size(type) : 1);
     }
     for (int i = 0; i < pass->fold_count; i++) {

@@ -98,8 +98,8 @@ static void run_loop_share(void *argument, int32_t task) {
     }
     int64_t step = loop->states.leaves_per_chunk;
     for (int64_t chunk = first; chunk < end; chunk++)
-        fold_leaves(&worker, &shared->folding, chunk * step, MIN((chunk + 1) * step, shared->leaves),
-                    chunk_block(shared, chunk));
+        fold_leaves(&worker, &shared->folding, chunk * step,
+                    MIN((chunk + 1) * step, shared->leaves), chunk_block(shared, chunk));
 }
 
 static void run_map(const Tile *tile, const Loop *loop) {
@@ -181,10 +181,12 @@ void run_single_call(const Execution *execution) {
     const Loop *loop = execution->schedule->single_call;
     PortArgument ports[MOST_SINGLE_CALL_PORTS];
     for (int i = 0; i < loop->port_count; i++)
-        ports[i] = (PortArgument){operand_address(execution, &loop->ports[i]) + loop->nest.offsets[i],
-                                  loop->ports[i].row_stride};
+        ports[i] =
+            (PortArgument){operand_address(execution, &loop->ports[i]) + loop->nest.offsets[i],
+                           loop->ports[i].row_stride};
     const Mode *modes = loop->nest.modes;
-    KernelArguments call = {modes[0].extent, loop->nest.rank > 1 ? modes[1].extent : 1, NULL, ports};
+    KernelArguments call = {modes[0].extent, loop->nest.rank > 1 ? modes[1].extent : 1, NULL,
+                            ports};
     FloatState caller = float_state_enter();
     loop->kernel->run(&call, loop->kernel);
     float_state_leave(caller);

@@ -25,7 +25,8 @@ static double pass_nanoseconds(const Scheduler *scheduler, const Pass *pass) {
         const Buffer *buffer = &layout->program->buffers[pass->accesses[i].buffer];
         bytes += buffer->rank == pass->rank ? type_size(buffer->type) : 0;
     }
-    double computing = (pass->cost + bytes) / instruction_bytes_per_nanosecond[scheduler->compiler->isa];
+    double computing =
+        (pass->cost + bytes) / instruction_bytes_per_nanosecond[scheduler->compiler->isa];
     return (double)pass_size(layout, pass) * MAX(computing, bytes / BYTES_PER_NANOSECOND);
 }
 
@@ -164,8 +165,9 @@ static void build_stage(Scheduler *scheduler, const Phase *phase, Stage *stage) 
 
     /* Threads share the tiles, unless those are few and each is worth sharing out by itself. */
     int tasks = tasks_for(scheduler, total);
-    bool by_tile = stage->tiles > 1 && (shares_evenly(stage->tiles, tasks) ||
-                                        tasks_for(scheduler, times[0] / (double)stage->tiles / 4) < tasks);
+    bool by_tile =
+        stage->tiles > 1 && (shares_evenly(stage->tiles, tasks) ||
+                             tasks_for(scheduler, times[0] / (double)stage->tiles / 4) < tasks);
     size_t local_size = 0;
     for (int i = 0; i < phase->pass_count; i++) {
         if (pass_is_empty(&passes[i]))
@@ -249,7 +251,8 @@ static bool streaming_pays(const Schedule *schedule, const Loop *loop) {
     for (const Port *port = loop->ports; port < loop->ports + loop->port_count; port++) {
         if (!port->is_written)
             continue;
-        if (port->kind != BUFFER_OPERAND || port->is_packed || lanes * port->size < STREAMING_ROW_BYTES)
+        if (port->kind != BUFFER_OPERAND || port->is_packed ||
+            lanes * port->size < STREAMING_ROW_BYTES)
             return false;
         written = MAX(written, schedule->layout.placements[port->buffer].bytes);
     }
@@ -307,7 +310,8 @@ void schedule_kernels(Scheduler *scheduler) {
         return;
     }
     /* The gap keeps one core's prefetcher out of the next one's area. */
-    schedule->area_size = schedule->scratch_offset + scratch_size + (schedule->tasks > 1 ? 1024 : 0);
+    schedule->area_size =
+        schedule->scratch_offset + scratch_size + (schedule->tasks > 1 ? 1024 : 0);
     schedule->workspace_size = schedule->chunks_offset;
     take_room(&schedule->workspace_size, (int64_t)scheduler->chunks_size);
     schedule->areas_offset = take_room(

@@ -18,9 +18,9 @@
 #include "loop/nest.h"
 
 typedef enum Form {
-    FORM_MAP,     /* no reduction */
-    FORM_ROWS,    /* lanes are reduced, in registers, to one state for each row */
-    FORM_COLUMNS  /* each lane has a state of its own in memory */
+    FORM_MAP,    /* no reduction */
+    FORM_ROWS,   /* lanes are reduced, in registers, to one state for each row */
+    FORM_COLUMNS /* each lane has a state of its own in memory */
 } Form;
 
 /* Boxes at the far edges are smaller along at most this many modes, if anything is packed. */
@@ -37,10 +37,10 @@ typedef struct Port {
     bool is_packed;
     IrSection section;
     int64_t row_stride;
-    int64_t *box_strides;   /* by nest mode: the strides inside a box, which differ if it is packed */
+    int64_t *box_strides; /* by nest mode: the strides inside a box, which differ if it is packed */
     int64_t *outer_strides; /* from tile to tile, by outer mode of the stage */
     int64_t packed_bytes;
-    size_t packed_offset;   /* in a worker's scratch */
+    size_t packed_offset; /* in a worker's scratch */
 } Port;
 
 /* One of the modes along which a nest has several boxes. */
@@ -53,8 +53,8 @@ typedef struct Walk {
 
 /* The boxes of a nest, in a full tile or in the last one. */
 typedef struct Grid {
-    int64_t *box;        /* by nest mode */
-    Walk *walks;         /* those along kept modes first */
+    int64_t *box; /* by nest mode */
+    Walk *walks;  /* those along kept modes first */
     int walk_count;
     int64_t kept_boxes, reduced_boxes;
     const Packer **packers; /* [variant * port_count + port] */
@@ -67,7 +67,7 @@ typedef struct States {
     int64_t widening; /* with FORM_COLUMNS, how many lanes share each result; a power of two */
     bool is_exact;    /* any order gives the same result */
     bool stops_early;
-    int64_t boxes_per_leaf;  /* reduced boxes that are added in sequence; leaves merge pairwise */
+    int64_t boxes_per_leaf;   /* reduced boxes that are added in sequence; leaves merge pairwise */
     int64_t leaves_per_chunk; /* what a thread takes at a time; a power of two */
     size_t stack_offset;      /* in a worker's scratch */
 } States;
@@ -78,7 +78,8 @@ typedef struct Loop {
     Nest nest;
     Form form;
     int lane_modes; /* the first modes, which together are the kernel's lanes */
-    /* If not 0, a box's lanes are cut into rows of this many; otherwise the next mode is the rows. */
+    /* If not 0, a box's lanes are cut into rows of this many; otherwise the next mode is the rows.
+     */
     int64_t wrap;
     Port *ports;
     int port_count;
@@ -111,7 +112,7 @@ typedef struct Stage {
  * each task an area with the local buffers and then its scratch. */
 typedef struct Schedule {
     Layout layout;
-    Stage *stages; /* one for each phase */
+    Stage *stages;   /* one for each phase */
     int64_t *places; /* by buffer: its offset in the workspace or in an area, or a count's value */
     size_t chunks_offset, areas_offset, scratch_offset, area_size, workspace_size;
     int tasks;          /* the most at any time */
@@ -170,7 +171,7 @@ typedef struct Execution {
     const Threads *threads;
     void *const *data;    /* by operand */
     void *const *sources; /* the same for reading, which may be from a copy */
-    char *workspace; /* aligned to 64 */
+    char *workspace;      /* aligned to 64 */
     bool may_stream;
 } Execution;
 

@@ -38,7 +38,8 @@ static Footprint measure_footprint(const Layout *layout, const Phase *phase) {
                 if (memchr(pass->outer_modes, access->modes[axis], (size_t)phase->outer_rank))
                     varies = true;
                 else
-                    bytes = saturating_product(bytes, mode_extent(layout, pass, access->modes[axis]));
+                    bytes =
+                        saturating_product(bytes, mode_extent(layout, pass, access->modes[axis]));
             }
             all += varies ? MIN(bytes, INT32_MAX) : 0;
             if (buffer->kind == BUFFER_STATE && access->is_written)
@@ -63,7 +64,8 @@ static int64_t order_outer_modes(const Layout *layout, const Phase *phase, Stage
             continue;
         int64_t extent = mode_extent(layout, first, mode);
         run *= stage->outer_rank == i ? extent : 1;
-        stage->outer[stage->outer_rank++] = (OuterMode){(int)(found - first->outer_modes), extent, 1};
+        stage->outer[stage->outer_rank++] =
+            (OuterMode){(int)(found - first->outer_modes), extent, 1};
     }
     return run;
 }

@@ -47,7 +47,8 @@ static void run_on_own_threads(int team, int count, Job *job) {
         run_task(job, index);
 }
 #else
-void threads_start(void) {}
+void threads_start(void) {
+}
 
 int threads_available(int wanted, const Threads *threads) {
     return !threads->parallel_for ? 1 : wanted ? wanted : threads->count;

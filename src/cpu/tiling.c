@@ -14,7 +14,7 @@
 #include "cpu/schedule.h"
 
 enum {
-    SHORT_LANES = 24,  /* fewer waste most of a kernel's row */
+    SHORT_LANES = 24, /* fewer waste most of a kernel's row */
     GOOD_LANES = 256,
     PACKED_BYTES = 24 << 10,
     PACKED_RUN_BYTES = 128
@@ -134,10 +134,12 @@ static void choose_fold_lanes(Loop *loop, const Program *program) {
     } else {
         loop->form = few_kept && leading < nest->rank ? FORM_ROWS : FORM_COLUMNS;
     }
-    if (nest->modes[0].extent < SHORT_LANES || nest->modes[0].is_reduced != (loop->form == FORM_ROWS))
+    if (nest->modes[0].extent < SHORT_LANES ||
+        nest->modes[0].is_reduced != (loop->form == FORM_ROWS))
         bring_forward(nest, loop->form == FORM_ROWS);
     loop->lane_modes = loop->form == FORM_ROWS && has_index ? 1 : count_lane_modes(nest);
-    if (loop->form == FORM_ROWS && lanes_of(nest, loop->lane_modes) > longest_row(program, loop->pass))
+    if (loop->form == FORM_ROWS &&
+        lanes_of(nest, loop->lane_modes) > longest_row(program, loop->pass))
         loop->wrap = longest_row(program, loop->pass);
 }
 
@@ -200,7 +202,9 @@ void choose_boxes(Loop *loop, const Program *program, int tasks) {
 
     int packed = packed_bytes(loop, loop->lane_modes);
     int64_t total = lanes_of(nest, nest->rank);
-    int64_t room = loop->form != FORM_MAP ? 1 << 16 : tasks == 1 ? total : total / (8 * (int64_t)tasks);
+    int64_t room = loop->form != FORM_MAP ? 1 << 16
+                   : tasks == 1           ? total
+                                          : total / (8 * (int64_t)tasks);
     if (loop->form == FORM_MAP && tasks > 1 && nest->rank == 1)
         room = round_up(divide_up(total, tasks), 64);
     if (packed) {

@@ -12,7 +12,8 @@ static void start(Typer *typer, const Expr *expr, const lw_tensor *operands, Are
                      .scratch = scratch,
                      .numbering.arena = scratch};
     for (int operand = 0; operand < expr->operand_count; operand++)
-        graph->first_axis[operand + 1] = graph->first_axis[operand] + MAX(operands[operand].rank, 0);
+        graph->first_axis[operand + 1] =
+            graph->first_axis[operand] + MAX(operands[operand].rank, 0);
     int axis_count = graph->first_axis[expr->operand_count];
     graph->dim_of_axis = ARENA_NEW(keep, Dim, axis_count);
     for (int axis = 0; axis < axis_count; axis++)
@@ -21,11 +22,13 @@ static void start(Typer *typer, const Expr *expr, const lw_tensor *operands, Are
 
 static View convert_for_output(Typer *typer, View x, int operand) {
     lw_type type = typer->operands[operand].type;
-    if (type_kind(view_type(x)) == KIND_COMPLEX && type > LW_BOOL && type_kind(type) != KIND_COMPLEX)
+    if (type_kind(view_type(x)) == KIND_COMPLEX && type > LW_BOOL &&
+        type_kind(type) != KIND_COMPLEX)
         raise_at(typer->position, LW_ERROR_TYPE,
                  "output '%s' is %s, which would drop the imaginary part of its %s value: take "
                  "real() or abs() first",
-                 typer->expr->operands[operand].name, lw_type_name(type), lw_type_name(view_type(x)));
+                 typer->expr->operands[operand].name, lw_type_name(type),
+                 lw_type_name(view_type(x)));
     return convert(typer, x, type == LW_AUTO ? view_type(x) : type);
 }
 
@@ -95,7 +98,8 @@ static View accumulate(Typer *typer, View x, View beta, int operand) {
     View choice[] = {convert(typer, beta, LW_BOOL),
                      convert_for_output(typer, apply2(typer, LW_OP_ADD, x, old), operand),
                      convert_for_output(typer, x, operand)};
-    return view_combine(typer, (Value){.kind = VALUE_BRANCH, .type = view_type(choice[1])}, choice, 3);
+    return view_combine(typer, (Value){.kind = VALUE_BRANCH, .type = view_type(choice[1])}, choice,
+                        3);
 }
 
 static void add_output(Typer *typer, int operand, const View *views) {
@@ -107,10 +111,12 @@ static void add_output(Typer *typer, int operand, const View *views) {
     x.shape = shaped.shape;
     x.places = shaped.places;
     if (target->alpha != LW_NO_NODE)
-        x = apply2(typer, LW_OP_MULTIPLY, scale_factor(typer, views[target->alpha], "alpha", operand), x);
+        x = apply2(typer, LW_OP_MULTIPLY,
+                   scale_factor(typer, views[target->alpha], "alpha", operand), x);
     lw_type result_type = view_type(x);
     if (target->beta != LW_NO_NODE)
-        x = accumulate(typer, x, scale_factor(typer, views[target->beta], "beta", operand), operand);
+        x = accumulate(typer, x, scale_factor(typer, views[target->beta], "beta", operand),
+                       operand);
     x = convert_for_output(typer, x, operand);
 
     const Shape *shape = x.shape;

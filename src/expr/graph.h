@@ -75,7 +75,8 @@ typedef struct Graph {
     int check_count;
     Dim *nonempty; /* dims that a reduction with no identity runs along */
     int nonempty_count;
-    /* Axis a of operand i is number first_axis[i] + a, and a dim is the number of one of its axes. */
+    /* Axis a of operand i is number first_axis[i] + a, and a dim is the number of one of its axes.
+     */
     int first_axis[LW_MAX_OPERANDS + 1];
     Dim *dim_of_axis;
 } Graph;

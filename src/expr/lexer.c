@@ -51,7 +51,9 @@ static size_t word_length(const char *at) {
 }
 
 static int digit_value(char c) {
-    return is_digit(c) ? c - '0' : (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : 99;
+    return is_digit(c)                              ? c - '0'
+           : (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10
+                                                    : 99;
 }
 
 static int base_of(const char *digits) {
@@ -172,8 +174,8 @@ void lexer_start(Lexer *lexer, const char *text, Arena *scratch) {
 
 bool token_is(const Token *token, const char *spelling) {
     return (token->kind == TOKEN_SYMBOL || token->kind == TOKEN_NAME) &&
-           *token->start == *spelling && strncmp(token->start, spelling, (size_t)token->length) == 0 &&
-           !spelling[token->length];
+           *token->start == *spelling &&
+           strncmp(token->start, spelling, (size_t)token->length) == 0 && !spelling[token->length];
 }
 
 bool lexer_accept(Lexer *lexer, const char *spelling) {

@@ -86,8 +86,8 @@ int join_label(Typer *typer, Shape *shape, int32_t label, Dim dim, bool open) {
 
 /* The value that `model` describes, whose dims and edges may still be on the stack. */
 static const Value *number_value(Typer *typer, const Value *model) {
-    unsigned char key[offsetof(Value, dims) + 3 * (sizeof(int) + LW_MAX_RANK) +
-                      LW_MAX_RANK * sizeof(Dim)];
+    unsigned char
+        key[offsetof(Value, dims) + 3 * (sizeof(int) + LW_MAX_RANK) + LW_MAX_RANK * sizeof(Dim)];
     Text text = {.bytes = (char *)key, .capacity = sizeof key + 1};
     int head[] = {(int)model->kind, (int)model->type, (int)model->op, (int)model->nan,
                   model->operand,   model->is_flag,   model->rank,    model->space_rank};
@@ -167,7 +167,8 @@ View view_operand(Typer *typer, int operand) {
     const lw_tensor *tensor = &typer->operands[operand];
     const char *name = typer->expr->operands[operand].name;
     if (tensor->type == LW_AUTO || tensor->rank == LW_AUTO_RANK)
-        raise_error(LW_ERROR_ARGUMENT, "operand '%s' is read, so it needs a type and a shape", name);
+        raise_error(LW_ERROR_ARGUMENT, "operand '%s' is read, so it needs a type and a shape",
+                    name);
     const Shape *shape = operand_shape(typer, operand);
     Draft draft = {.value = {.kind = VALUE_OPERAND, .type = tensor->type, .operand = operand}};
     for (int axis = 0; axis < shape->rank; axis++) {
@@ -184,7 +185,8 @@ View view_operand(Typer *typer, int operand) {
 View view_constant(Typer *typer, Literal literal) {
     Value value = {.kind = VALUE_CONSTANT, .type = literal.type};
     memcpy(value.constant, literal.bytes, (size_t)type_size(literal.type));
-    View view = {.value = number_value(typer, &value), .shape = &scalar_shape, .flags = literal.flags};
+    View view = {
+        .value = number_value(typer, &value), .shape = &scalar_shape, .flags = literal.flags};
     view.is_exact = (literal.flags & LW_WEAK) && type_kind(literal.type) == KIND_INTEGER;
     view.exact = view.is_exact ? read_wide_integer(literal.type, literal.bytes) : 0;
     return view;

@@ -7,7 +7,16 @@
 #include "ops/ops.h"
 
 /* The first three are also places in Node.arguments. */
-typedef enum Parameter { FIRST, SECOND, THIRD, AXIS, KEEPDIMS, NAN_MODE, TYPE, CORRECTION } Parameter;
+typedef enum Parameter {
+    FIRST,
+    SECOND,
+    THIRD,
+    AXIS,
+    KEEPDIMS,
+    NAN_MODE,
+    TYPE,
+    CORRECTION
+} Parameter;
 
 static bool spells(const Token *token, const char *word) {
     return (token->kind == TOKEN_NAME || token->kind == TOKEN_STRING) &&
@@ -24,7 +33,8 @@ static lw_type type_named(const Token *token) {
 }
 
 /* Takes one of two words, and says whether it was the second. */
-static bool parse_choice(Lexer *lexer, const char *first, const char *second, const char *expected) {
+static bool parse_choice(Lexer *lexer, const char *first, const char *second,
+                         const char *expected) {
     bool is_second = spells(&lexer->token, second);
     if (!is_second && !spells(&lexer->token, first))
         lexer_expected(lexer, expected);
@@ -68,7 +78,8 @@ static void parse_axes(Parser *parser, Node *call) {
     raise_at(call->position, LW_ERROR_LIMIT, "the axes are past the limit of rank %d", LW_MAX_RANK);
 }
 
-__attribute__((noinline)) static void parse_option(Parser *parser, Node *call, Parameter parameter) {
+__attribute__((noinline)) static void parse_option(Parser *parser, Node *call,
+                                                   Parameter parameter) {
     Lexer *lexer = &parser->lexer;
     lw_op_options *options = &call->options;
     if (parameter == AXIS) {
@@ -96,9 +107,14 @@ static Parameter keyword_parameter(const Node *call, const Token *keyword) {
         Parameter parameter;
         bool applies;
     } keywords[] = {
-        {"axis", AXIS, reduces}, {"keepdims", KEEPDIMS, reduces},     {"nan", NAN_MODE, true},
-        {"dtype", TYPE, true},   {"correction", CORRECTION, reduces}, {"ddof", CORRECTION, reduces},
-        {"min", SECOND, clips},  {"max", THIRD, clips},
+        {"axis", AXIS, reduces},
+        {"keepdims", KEEPDIMS, reduces},
+        {"nan", NAN_MODE, true},
+        {"dtype", TYPE, true},
+        {"correction", CORRECTION, reduces},
+        {"ddof", CORRECTION, reduces},
+        {"min", SECOND, clips},
+        {"max", THIRD, clips},
     };
     for (int i = 0; i < COUNT_OF(keywords); i++) {
         if (keywords[i].applies && token_is(keyword, keywords[i].name))

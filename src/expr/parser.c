@@ -58,8 +58,9 @@ static const Notation infix[] = {
 };
 
 static const Notation prefix[] = {
-    {"-", LW_OP_NEGATIVE, SIGN},     {"+", LW_OP_POSITIVE, SIGN},  {"~", LW_OP_BITWISE_INVERT, SIGN},
-    {"not", LW_OP_LOGICAL_NOT, NOT}, {NULL, LW_OP_COUNT, LOOSEST},
+    {"-", LW_OP_NEGATIVE, SIGN},       {"+", LW_OP_POSITIVE, SIGN},
+    {"~", LW_OP_BITWISE_INVERT, SIGN}, {"not", LW_OP_LOGICAL_NOT, NOT},
+    {NULL, LW_OP_COUNT, LOOSEST},
 };
 
 static const Notation *find_notation(const Notation *table, const Token *token) {
@@ -95,7 +96,8 @@ __attribute__((noinline)) static lw_node view(Parser *parser, Position at, NodeK
 }
 
 static lw_node constant(Parser *parser, Position at, Literal literal) {
-    return expr_add(parser->expr, (Node){.kind = NODE_CONSTANT, .literal = literal, .position = at});
+    return expr_add(parser->expr,
+                    (Node){.kind = NODE_CONSTANT, .literal = literal, .position = at});
 }
 
 static int bound_operand(const Parser *parser, const Token *name) {
@@ -125,9 +127,10 @@ __attribute__((noinline)) static lw_node look_up(Parser *parser, const Token *na
         if (token_is(name, numbers[i].name))
             return constant(parser, name->position, literal_float(numbers[i].value));
     }
-    raise_at(name->position, LW_ERROR_NAME, "unknown name '%.*s': it is neither bound nor assigned%s",
-             MIN(name->length, 60), name->start,
-             token_is(&parser->lexer.token, ".") ? "; write functions with no module before them" : "");
+    raise_at(
+        name->position, LW_ERROR_NAME, "unknown name '%.*s': it is neither bound nor assigned%s",
+        MIN(name->length, 60), name->start,
+        token_is(&parser->lexer.token, ".") ? "; write functions with no module before them" : "");
 }
 
 static int32_t parse_label(Parser *parser) {

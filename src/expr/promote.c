@@ -29,8 +29,9 @@ lw_status range_check_run(const RangeCheck *check, WideInteger value) {
                        (unsigned long long)(value < 0 ? -value : value));
     else
         (void)snprintf(digits, sizeof digits, "of over 64 bits");
-    return check->subject ? fail(check->status, "%s %s %s", check->subject, digits, check->complaint)
-                          : fail(check->status, "%s", check->complaint);
+    return check->subject
+               ? fail(check->status, "%s %s %s", check->subject, digits, check->complaint)
+               : fail(check->status, "%s", check->complaint);
 }
 
 static const char *at_position(const Typer *typer, const char *words, const char *name) {
@@ -85,10 +86,12 @@ static void require_natural_exponent(Typer *typer, View exponent) {
 /* ---- Conversions ---- */
 
 static View cast(Typer *typer, View x, lw_type type) {
-    if (type_kind(view_type(x)) == KIND_COMPLEX && type_kind(type) != KIND_COMPLEX && type != LW_BOOL)
-        raise_at(typer->position, LW_ERROR_TYPE,
-                 "converting %s (%s) to %s would drop the imaginary part: take real() or abs() first",
-                 x.name ? x.name : "a value", lw_type_name(view_type(x)), lw_type_name(type));
+    if (type_kind(view_type(x)) == KIND_COMPLEX && type_kind(type) != KIND_COMPLEX &&
+        type != LW_BOOL)
+        raise_at(
+            typer->position, LW_ERROR_TYPE,
+            "converting %s (%s) to %s would drop the imaginary part: take real() or abs() first",
+            x.name ? x.name : "a value", lw_type_name(view_type(x)), lw_type_name(type));
     /* A 16-bit float is rounded even by a cast to its own type. */
     if (view_type(x) != type || type_is_half(type) || type == LW_BOOL)
         return view_combine(typer, (Value){.kind = VALUE_CAST, .type = type}, &x, 1);
@@ -111,7 +114,8 @@ View convert(Typer *typer, View x, lw_type type) {
 
 /* The type of a Python number of x's kind and size. */
 static lw_type weak_type(View x) {
-    return view_type(x) == LW_UINT64 ? LW_UINT64 : type_promote_weak(LW_BOOL, type_kind(view_type(x)));
+    return view_type(x) == LW_UINT64 ? LW_UINT64
+                                     : type_promote_weak(LW_BOOL, type_kind(view_type(x)));
 }
 
 /* The type that the weak ones among the arguments take. */
@@ -164,8 +168,8 @@ OpSignature resolve_operator(Typer *typer, lw_op op, const View *arguments,
 
 /* Whether the integer s lies past one end of a type's range. */
 static View lies_beyond(Typer *typer, View s, lw_type type, Ends end) {
-    WideInteger limit = end == LOW_END ? (WideInteger)type_lowest(type) - 1
-                                       : (WideInteger)type_highest(type) + 1;
+    WideInteger limit =
+        end == LOW_END ? (WideInteger)type_lowest(type) - 1 : (WideInteger)type_highest(type) + 1;
     bool is_big = view_type(s) == LW_FLOAT64;
     if (!is_big && (limit < type_lowest(view_type(s)) || limit > type_highest(view_type(s))))
         return view_constant(typer, literal_bool(false));
@@ -175,8 +179,8 @@ static View lies_beyond(Typer *typer, View s, lw_type type, Ends end) {
 }
 
 static bool is_comparison(lw_op op) {
-    return op == LW_OP_EQUAL || op == LW_OP_NOT_EQUAL || op == LW_OP_LESS || op == LW_OP_LESS_EQUAL ||
-           op == LW_OP_GREATER || op == LW_OP_GREATER_EQUAL;
+    return op == LW_OP_EQUAL || op == LW_OP_NOT_EQUAL || op == LW_OP_LESS ||
+           op == LW_OP_LESS_EQUAL || op == LW_OP_GREATER || op == LW_OP_GREATER_EQUAL;
 }
 
 static bool holds_when_first_is_less(lw_op op, bool less) {

@@ -77,8 +77,10 @@ static View mean(const Reduction *reduction, View x) {
 static View dot(Typer *typer, View a, View b) {
     if (type_kind(view_type(a)) != KIND_COMPLEX)
         return apply2(typer, LW_OP_MULTIPLY, a, b);
-    View re = apply2(typer, LW_OP_MULTIPLY, apply1(typer, LW_OP_REAL, a), apply1(typer, LW_OP_REAL, b));
-    View im = apply2(typer, LW_OP_MULTIPLY, apply1(typer, LW_OP_IMAG, a), apply1(typer, LW_OP_IMAG, b));
+    View re =
+        apply2(typer, LW_OP_MULTIPLY, apply1(typer, LW_OP_REAL, a), apply1(typer, LW_OP_REAL, b));
+    View im =
+        apply2(typer, LW_OP_MULTIPLY, apply1(typer, LW_OP_IMAG, a), apply1(typer, LW_OP_IMAG, b));
     return apply2(typer, LW_OP_ADD, re, im);
 }
 
@@ -93,7 +95,8 @@ static View variance(const Reduction *reduction, View x, double correction) {
     View n = real_count(reduction, x);
     View excess = dot(typer, drift, apply2(typer, LW_OP_DIVIDE, drift, n));
     excess = apply_where(typer, apply1(typer, LW_OP_ISINF, excess), zero, excess);
-    View spread = apply2(typer, LW_OP_MAXIMUM, apply2(typer, LW_OP_SUBTRACT, squares, excess), zero);
+    View spread =
+        apply2(typer, LW_OP_MAXIMUM, apply2(typer, LW_OP_SUBTRACT, squares, excess), zero);
     View freedom = apply2(typer, LW_OP_SUBTRACT, n, number(reduction, correction));
     return apply2(typer, LW_OP_DIVIDE, spread, apply2(typer, LW_OP_MAXIMUM, freedom, zero));
 }
@@ -143,7 +146,8 @@ static View reduce(const Reduction *reduction, const Node *node, View given, lw_
     bool on_truths = reduction->type == LW_BOOL;
     switch (op) {
     case LW_OP_SUM:
-        if (type_kind(reduction->type) == KIND_INTEGER && type_kind(view_type(given)) <= KIND_INTEGER)
+        if (type_kind(reduction->type) == KIND_INTEGER &&
+            type_kind(view_type(given)) <= KIND_INTEGER)
             return sum_narrow(reduction, given, reduction->type);
         return on_truths ? fold_truths(reduction, LW_OP_MAX, x)
                          : fold(reduction, op, unless_skipped(reduction, x, x, 0));
@@ -187,7 +191,8 @@ View apply_reduction(Typer *typer, View x, const Node *node) {
     x = convert(typer, x, options->type == LW_AUTO ? view_type(x) : options->type);
     View result = reduce(&reduction, node, x, signature.result);
     if (type_is_half(signature.result))
-        result = view_combine(typer, (Value){.kind = VALUE_RETYPE, .type = signature.result}, &result, 1);
+        result = view_combine(typer, (Value){.kind = VALUE_RETYPE, .type = signature.result},
+                              &result, 1);
     result.name = NULL;
     return options->keepdims ? result : view_without(typer, result, reduction.axes);
 }

@@ -134,7 +134,8 @@ View view_arrange(Typer *typer, View x, const Node *node) {
         if (find_label(node->modes, i, node->modes[i]) >= 0)
             raise_at(typer->position, LW_ERROR_SHAPE, "label %s is repeated on the left",
                      label_name(typer, node->modes[i]));
-        take_axis(shape, x.shape, find_label(x.shape->labels, x.shape->rank, node->modes[i]), moves);
+        take_axis(shape, x.shape, find_label(x.shape->labels, x.shape->rank, node->modes[i]),
+                  moves);
     }
     shape->arranged = true;
     return move_axes(typer, x, shape, moves);
@@ -147,7 +148,8 @@ View view_for_output(Typer *typer, View x, int operand) {
     const Shape *own = x.shape;
     const Shape *shape = operand_shape(typer, operand);
     if (own->arranged ? own->rank != shape->rank : own->rank > shape->rank)
-        raise_at(typer->position, LW_ERROR_SHAPE, "output '%s' has rank %d, but its value has rank %d",
+        raise_at(typer->position, LW_ERROR_SHAPE,
+                 "output '%s' has rank %d, but its value has rank %d",
                  typer->expr->operands[operand].name, shape->rank, own->rank);
     uint8_t moves[LW_MAX_RANK] = {0};
     for (int axis = 0; axis < own->rank; axis++) {
@@ -173,7 +175,8 @@ static uint64_t reduced_labels(Typer *typer, View x, const Node *node) {
     const char *op = op_info(node->op)->name;
     if (node->mode_list == MODES_AXES || node->options.keepdims)
         raise_at(typer->position, LW_ERROR_SHAPE,
-                 "%s of a labelled value takes no axis or keepdims: its labels say what it drops", op);
+                 "%s of a labelled value takes no axis or keepdims: its labels say what it drops",
+                 op);
     if (node->mode_count == LW_ALL_AXES)
         return all_axes(x.shape);
     uint64_t listed = 0;
@@ -187,10 +190,11 @@ static uint64_t reduced_labels(Typer *typer, View x, const Node *node) {
     if (node->mode_list == MODES_DROPPED)
         return listed;
     if (listed == all_axes(x.shape))
-        raise_at(typer->position, LW_ERROR_SHAPE,
-                 "this %s would drop nothing, since all its labels are on the left: give the mode to "
-                 "reduce a label of its own, as in y[i,j] = x[i,j] / %s(x[i,k])",
-                 op, op);
+        raise_at(
+            typer->position, LW_ERROR_SHAPE,
+            "this %s would drop nothing, since all its labels are on the left: give the mode to "
+            "reduce a label of its own, as in y[i,j] = x[i,j] / %s(x[i,k])",
+            op, op);
     return all_axes(x.shape) & ~listed;
 }
 

@@ -40,9 +40,9 @@ const Lanes *pass_lower(const Program *program, const Pass *pass, IrBuilder *bui
     Lanes *lowered = ARENA_NEW(builder->arena, Lanes, pass->term_count);
     for (int i = 0; i < pass->term_count; i++) {
         const Term *term = &pass->terms[i];
-        lowered[i] = term->access < 0
-                         ? lower_term(term, lowered, builder)
-                         : lanes_load(builder, term->access, accessed_type(program, pass, term->access));
+        lowered[i] = term->access < 0 ? lower_term(term, lowered, builder)
+                                      : lanes_load(builder, term->access,
+                                                   accessed_type(program, pass, term->access));
     }
     for (int i = 0; i < pass->store_count; i++) {
         const Store *store = &pass->stores[i];

@@ -15,8 +15,9 @@ static void check_size(const lw_tensor *tensor, const char *name) {
     for (int axis = 0; axis < tensor->rank; axis++) {
         int64_t extent = tensor->extents[axis];
         if (extent < 0)
-            raise_error(LW_ERROR_SHAPE, "operand '%s' has the negative extent %" PRId64 " at axis %d",
-                        name, extent, axis);
+            raise_error(LW_ERROR_SHAPE,
+                        "operand '%s' has the negative extent %" PRId64 " at axis %d", name, extent,
+                        axis);
         count = saturating_product(count, MAX(extent, 1));
         if (tensor->strides && extent > 1) {
             int64_t stride = magnitude(MAX(tensor->strides[axis], -MOST_BYTES));
@@ -44,7 +45,8 @@ void check_tensor(const lw_tensor *tensor, const char *name, bool is_output) {
         (tensor->flags != (LW_WEAK | LW_BIG_INTEGER) || tensor->type != LW_FLOAT64))
         raise_error(LW_ERROR_ARGUMENT, "operand '%s' has invalid flags (%#x)", name, tensor->flags);
     if (tensor->flags && (is_output || tensor->rank != 0))
-        raise_error(LW_ERROR_ARGUMENT, "operand '%s' is weak, which only a rank-0 input can be", name);
+        raise_error(LW_ERROR_ARGUMENT, "operand '%s' is weak, which only a rank-0 input can be",
+                    name);
     check_size(tensor, name);
 }
 
@@ -143,7 +145,8 @@ static void place_densely(Layout *layout, int index, const uint8_t *modes, const
         const uint8_t *found = memchr(modes, order[i], (size_t)buffer->rank);
         if (found) {
             layout->placements[index].strides[found - modes] = stride;
-            stride = saturating_product(stride, MAX(layout->extents[buffer->dims[found - modes]], 1));
+            stride =
+                saturating_product(stride, MAX(layout->extents[buffer->dims[found - modes]], 1));
         }
     }
     if (stride >= MOST_BYTES)
@@ -195,7 +198,8 @@ static void describe_output(Layout *layout, const Output *output, Arena *keep) {
         extents[axis] = is_unit ? 1 : layout->extents[output->dims[axis]];
         strides[axis] = is_unit ? next : placed[--own] / type_size(output->type);
     }
-    *tensor = (lw_tensor){.type = output->type, .rank = output->rank, .extents = extents, .strides = strides};
+    *tensor = (lw_tensor){
+        .type = output->type, .rank = output->rank, .extents = extents, .strides = strides};
 }
 
 static void check_pass_size(const Layout *layout, const Pass *pass) {

@@ -15,12 +15,14 @@ typedef struct Layout {
     const Program *program;
     lw_tensor *operands; /* as planned: with types, shapes and strides, and without data */
     int64_t *extents;    /* by dim */
-    /* By buffer. A local buffer is placed as if it were whole, until a back end lays out its tile. */
+    /* By buffer. A local buffer is placed as if it were whole, until a back end lays out its tile.
+     */
     Placement *placements;
     uint8_t **orders; /* for each pass, its modes from the innermost out */
 } Layout;
 
-/* Raises unless the tensor's type, rank, extents and flags are valid, and its size is within bounds. */
+/* Raises unless the tensor's type, rank, extents and flags are valid, and its size is within
+ * bounds. */
 void check_tensor(const lw_tensor *tensor, const char *name, bool is_output);
 /* Also chooses the shape and strides of the outputs that leave them open. False if the extents do
  * not fit the program's graph, and then graph_build can say why. Raises. */

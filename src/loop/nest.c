@@ -17,7 +17,8 @@ static void face_forwards(const Program *program, const Pass *pass, Nest *nest, 
         backwards += ((mode->strides[i] < 0) - (mode->strides[i] > 0)) * type_size(buffer->type) *
                      (access->is_written ? 2 : 1);
     }
-    for (int i = 0; backwards > 0 && mode->extent == mode->last_extent && i < pass->access_count; i++) {
+    for (int i = 0; backwards > 0 && mode->extent == mode->last_extent && i < pass->access_count;
+         i++) {
         nest->offsets[i] += (mode->extent - 1) * mode->strides[i];
         mode->strides[i] = -mode->strides[i];
     }

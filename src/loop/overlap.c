@@ -88,9 +88,11 @@ Overlap operands_overlap(const Layout *layout, int a, int b, int64_t distance) {
     search.target = distance + type_size(buffers[b].type) - 1;
     search.slack = type_size(buffers[a].type) + type_size(buffers[b].type) - 2;
     for (int axis = 0; axis < buffers[a].rank; axis++)
-        add_summand(&search, layout->placements[a].strides[axis], 0, axis_extent(layout, a, axis) - 1);
+        add_summand(&search, layout->placements[a].strides[axis], 0,
+                    axis_extent(layout, a, axis) - 1);
     for (int axis = 0; axis < buffers[b].rank; axis++)
-        add_summand(&search, -layout->placements[b].strides[axis], 0, axis_extent(layout, b, axis) - 1);
+        add_summand(&search, -layout->placements[b].strides[axis], 0,
+                    axis_extent(layout, b, axis) - 1);
     return run_search(&search);
 }
 
@@ -121,8 +123,8 @@ Overlap operand_overlaps_itself(const Layout *layout, int operand) {
         search.target = search.count = 0;
         for (int axis = first; axis < rank; axis++) {
             int64_t most = axis_extent(layout, operand, axis) - 1;
-            add_summand(&search, layout->placements[operand].strides[axis], axis == first ? 1 : -most,
-                        most);
+            add_summand(&search, layout->placements[operand].strides[axis],
+                        axis == first ? 1 : -most, most);
         }
         found = run_search(&search);
     }
@@ -135,7 +137,8 @@ static bool reads(const Access *access, int buffer) {
 
 bool read_before_written(const Program *program, int input, int output) {
     const Pass *writer = &program->passes[program->buffers[output].producer];
-    for (int index = program->phases[writer->phase].first_pass; index < program->pass_count; index++) {
+    for (int index = program->phases[writer->phase].first_pass; index < program->pass_count;
+         index++) {
         const Pass *pass = &program->passes[index];
         for (int i = 0; i < pass->access_count; i++) {
             if (reads(&pass->accesses[i], input))
@@ -146,7 +149,8 @@ bool read_before_written(const Program *program, int input, int output) {
 }
 
 /* Whether the read goes along with the write: on every mode in the writer's own pass, and on the
- * outer modes in an earlier pass of its phase, which is done with a tile before the writer starts. */
+ * outer modes in an earlier pass of its phase, which is done with a tile before the writer starts.
+ */
 static bool read_follows_write(const Program *program, int reader, const Access *read, int output) {
     const Buffer *written = &program->buffers[output];
     const Pass *pass = &program->passes[reader];

@@ -66,7 +66,8 @@ static bool join_group(FoldGroup *group, const Value *value, uint8_t *modes) {
 
 /* Each key is a reduction's depth above its id. */
 static int compare_keys(const void *a, const void *b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 static void group_reductions(const Graph *graph, Owners *owners, Arena *scratch) {

@@ -63,14 +63,16 @@ static void group_passes(Program *program, Arena *keep) {
     uint64_t shared = 0;
     for (int index = 0; index < program->pass_count; index++) {
         Pass *pass = &program->passes[index];
-        pass->outer_modes = ARENA_NEW(keep, uint8_t, MAX(pass->rank, phase ? phase->outer_rank : 0));
+        pass->outer_modes =
+            ARENA_NEW(keep, uint8_t, MAX(pass->rank, phase ? phase->outer_rank : 0));
         uint64_t still_shared = phase ? shareable_modes(program, phase, pass, shared) : 0;
         if (phase && (still_shared || pass->finishes)) {
             shared = still_shared;
         } else {
             if (phase)
                 close_phase(program, phase, shared);
-            Phase next = {.first_pass = index, .outer_rank = pass->fold_count ? pass->kept_rank : 0};
+            Phase next = {.first_pass = index,
+                          .outer_rank = pass->fold_count ? pass->kept_rank : 0};
             ARENA_PUSH(keep, program->phases, program->phase_count, next);
             phase = &program->phases[program->phase_count - 1];
             for (int outer = 0; outer < phase->outer_rank; outer++)
@@ -87,7 +89,8 @@ static void group_passes(Program *program, Arena *keep) {
 static void mark_local_buffers(Program *program) {
     for (int i = 0; i < program->buffer_count; i++) {
         Buffer *buffer = &program->buffers[i];
-        buffer->is_local = is_passed_on(buffer) && (buffer->producer > 0 || !program->checks_need_pass);
+        buffer->is_local =
+            is_passed_on(buffer) && (buffer->producer > 0 || !program->checks_need_pass);
     }
     for (const Pass *pass = program->passes; pass < program->passes + program->pass_count; pass++) {
         for (int i = 0; i < pass->access_count; i++) {

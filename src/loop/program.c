@@ -13,9 +13,9 @@ enum { WORTH_KEEPING = 10 };
 enum { MOST_TERMS = 100 * LW_MAX_NODES };
 
 typedef struct Whereabouts {
-    int buffer; /* that holds the value; 0 if none does, since buffer 0 is an operand */
-    int state;  /* for a reduction, the buffer that its finishing pass reads */
-    int pass, term; /* where a costly value was first computed */
+    int buffer;           /* that holds the value; 0 if none does, since buffer 0 is an operand */
+    int state;            /* for a reduction, the buffer that its finishing pass reads */
+    int pass, term;       /* where a costly value was first computed */
     const uint8_t *modes; /* and at which modes; NULL if it was not */
 } Whereabouts;
 
@@ -32,7 +32,7 @@ typedef struct Builder {
     Owners owners;
     Whereabouts *whereabouts; /* by value */
     Visit *stack;
-    Map terms; /* pass, value and modes to the term */
+    Map terms;           /* pass, value and modes to the term */
     int finishing_group; /* the group that the last pass finishes, or -1 */
     bool keep_costly;
 } Builder;
@@ -75,7 +75,8 @@ static int add_access(Builder *builder, int pass_index, int index, const uint8_t
     return ARENA_PUSH(builder->keep, pass->accesses, pass->access_count, access);
 }
 
-static void add_store(Builder *builder, int pass_index, int term, int buffer, const uint8_t *modes) {
+static void add_store(Builder *builder, int pass_index, int term, int buffer,
+                      const uint8_t *modes) {
     Store store = {term, add_access(builder, pass_index, buffer, modes, true)};
     Pass *pass = &builder->program->passes[pass_index];
     ARENA_PUSH(builder->keep, pass->stores, pass->store_count, store);

@@ -25,13 +25,15 @@ void reducer_identity(Reducer reducer, void *element) {
     bool is_arithmetic = reducer.op == LW_OP_SUM || reducer.op == LW_OP_PROD;
     int unit = reducer.op == LW_OP_PROD;
     if (type_kind(reducer.type) == KIND_INTEGER) {
-        uint64_t extreme =
-            seeks_largest(reducer) ? (uint64_t)type_lowest(reducer.type) : type_highest(reducer.type);
+        uint64_t extreme = seeks_largest(reducer) ? (uint64_t)type_lowest(reducer.type)
+                                                  : type_highest(reducer.type);
         ir_write_bits(lanes_port(reducer.type, IR_PER_CALL).type,
                       is_arithmetic ? (uint64_t)unit : extreme, element);
         return;
     }
-    double extreme = reducer.nan == LW_NAN_IGNORE ? NAN : seeks_largest(reducer) ? -INFINITY : INFINITY;
+    double extreme = reducer.nan == LW_NAN_IGNORE ? NAN
+                     : seeks_largest(reducer)     ? -INFINITY
+                                                  : INFINITY;
     double wide[] = {is_arithmetic ? unit : extreme, is_arithmetic ? 0 : extreme};
     float narrow[] = {(float)wide[0], (float)wide[1]};
     memcpy(element, type_real(reducer.type) == LW_FLOAT32 ? (void *)narrow : (void *)wide,

@@ -7,6 +7,7 @@
 
 enum { SHIFT = 64 };
 static const double scale = 0x1p64;
+
 /* Above this, e^-x is lost beside 1. */
 static double saturation(IrValue x) {
     return is_f64(x) ? 38 : 18;
@@ -27,16 +28,16 @@ IrValue lower_sigmoid(IrValue x) {
     return ir_div(one, ir_add(ir_max(e.step, one), rest));
 }
 
-/* numerator / denominator / scale, or x itself where the factor beside x has reached 1. */
-static IrValue gated(IrValue x, IrValue numerator, IrValue denominator) {
+/* numerator / denominator / scale, or x itself from the limit up. */
+static IrValue gated(IrValue x, double limit, IrValue numerator, IrValue denominator) {
     IrValue quotient = times(ir_div(numerator, denominator), 1 / scale);
-    return ir_select(is_below(x, saturation(x)), quotient, x);
+    return ir_select(is_below(x, limit), quotient, x);
 }
 
 /* Worst error: 2.23 at -0x1.0c543ep+4 in float32, 1.99 at -0x1.f99198e44b35p+0 in float64. */
 IrValue lower_swish(IrValue x) {
     IrValue e = exp_rounded(exp_parts(ir_negate(clamped(x)), -SHIFT));
-    return gated(x, clamped(x), plus(e, 1 / scale));
+    return gated(x, saturation(x), clamped(x), plus(e, 1 / scale));
 }
 
 /* tanh(log(1 + e^x)) = n / (n + 1), where n = e^x + e^(2x) / 2.
@@ -45,7 +46,9 @@ IrValue lower_mish(IrValue x) {
     ExpParts e = exp_parts(clamped(x), SHIFT);
     IrValue half_square = ir_mul(times(exp_rounded(e), 0.5 / scale), exp_rounded(e));
     IrValue n = ir_add(e.step, ir_mad(e.step, e.excess, half_square));
-    return gated(x, ir_mul(clamped(x), n), times_plus(n, 1 / scale, ir_like(x, 1)));
+    /* Past this limit the result is within about 1 ULP of x, and rounding could take it above. */
+    return gated(x, is_f64(x) ? 18.3 : 8.3, ir_mul(clamped(x), n),
+                 times_plus(n, 1 / scale, ir_like(x, 1)));
 }
 
 /* max(x, 0) + log(1 + e^-|x|)

@@ -22,18 +22,6 @@ IrValue table_entry(const Tables *tables, IrValue index) {
     return ir_lookup(is_f64(index) ? &tables->f64 : &tables->f32, index);
 }
 
-IrValue plus(IrValue x, double c) {
-    return ir_add(x, ir_like(x, c));
-}
-
-IrValue times(IrValue x, double c) {
-    return ir_mul(x, ir_like(x, c));
-}
-
-IrValue times_plus(IrValue x, double c, IrValue addend) {
-    return ir_mad(x, ir_like(x, c), addend);
-}
-
 IrValue fma_negated(IrValue a, IrValue b, IrValue c) {
     return ir_fma(a, ir_negate(b), c);
 }

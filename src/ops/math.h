@@ -48,9 +48,15 @@ IrValue table_entry(const Tables *tables, IrValue index);
 /* ---- Arithmetic ---- */
 
 /* x + c, x * c, and x * c + addend as a `mad`. */
-IrValue plus(IrValue x, double c);
-IrValue times(IrValue x, double c);
-IrValue times_plus(IrValue x, double c, IrValue addend);
+static inline IrValue plus(IrValue x, double c) {
+    return ir_add(x, ir_like(x, c));
+}
+static inline IrValue times(IrValue x, double c) {
+    return ir_mul(x, ir_like(x, c));
+}
+static inline IrValue times_plus(IrValue x, double c, IrValue addend) {
+    return ir_mad(x, ir_like(x, c), addend);
+}
 /* c - a * b, as an `fma` and as a `mad`. */
 IrValue fma_negated(IrValue a, IrValue b, IrValue c);
 IrValue mad_negated(IrValue a, IrValue b, IrValue c);

@@ -4,7 +4,7 @@ find_library(MPC mpc REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(accuracy ${sources})
-target_link_libraries(accuracy PRIVATE lanewise_static ${MPC} ${MPFR} m)
+target_link_libraries(accuracy PRIVATE lanewise ${MPC} ${MPFR} m)
 target_compile_definitions(accuracy PRIVATE RESULTS_PATH="${PROJECT_SOURCE_DIR}/docs/accuracy.tsv")
 if(LANEWISE_OPENMP)
   target_link_libraries(accuracy PRIVATE OpenMP::OpenMP_C)

@@ -61,14 +61,24 @@ static IrValue sum_rounded_to_odd(IrValue a, IrValue b) {
     return ir_select(is_above(ir_abs(sum.low), 0), ir_as_float(odd), sum.high);
 }
 
-/* The product is exact in float32 for float16, and in float64 for bfloat16. */
+/* Rounding the float32 result again goes wrong only if that is a tie and not exact. A product of 16
+ * bits allows this only when z is tiny beside it, and then taking the sum from the product is exact
+ * and shows what was lost. */
+static IrValue bfloat_fma(IrValue x, IrValue y, IrValue z) {
+    IrValue sum = ir_fma(x, y, z), bits = ir_as_integer(sum), one = ir_like(bits, 1);
+    IrValue lost = ir_add(ir_fma(x, y, ir_negate(sum)), z);
+    IrValue is_tie = is_exactly(ir_and(bits, ir_like(bits, 0xffff)), 0x8000);
+    IrValue beside =
+        ir_select(has_sign_bit(ir_xor(sum, lost)), ir_sub(bits, one), ir_add(bits, one));
+    return ir_select_cold(ir_and(is_tie, is_nonzero(lost)), ir_as_float(beside), sum);
+}
+
 Lanes lower_half_fma(const Operands *operands) {
-    lw_type type = operands->type, wide = type == LW_FLOAT16 ? LW_FLOAT32 : LW_FLOAT64;
-    Lanes terms[] = {operands->x, operands->y, operands->z};
-    for (int i = 0; i < COUNT_OF(terms); i++)
-        terms[i] = lanes_cast(lanes_cast(terms[i], type, type), type, wide);
-    IrValue sum = sum_rounded_to_odd(ir_mul(terms[0].re, terms[1].re), terms[2].re);
-    return lanes_cast(lanes_of(sum), wide, type);
+    lw_type type = operands->type;
+    IrValue x = lanes_cast(operands->x, type, type).re, y = lanes_cast(operands->y, type, type).re;
+    IrValue z = lanes_cast(operands->z, type, type).re;
+    IrValue sum = type == LW_FLOAT16 ? sum_rounded_to_odd(ir_mul(x, y), z) : bfloat_fma(x, y, z);
+    return lanes_cast(lanes_of(sum), type, type);
 }
 
 /* Floats of one sign are in the order of their bits. */

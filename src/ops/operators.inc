@@ -237,9 +237,8 @@ OPERATOR(ISINF, "isinf", 1, ALL, "whether x is infinite", .result = GIVES_BOOL,
 OPERATOR(ISFINITE, "isfinite", 1, ALL, "whether x is neither infinite nor NaN",
          .result = GIVES_BOOL,
          .any = GENERAL(lower_isfinite, 2, EXACT))
-OPERATOR(SIGNBIT, "signbit", 1, REALS, "whether the sign bit of x is set", .typing = AS_FLOAT,
-         .result = GIVES_BOOL,
-         .real = GENERAL(lower_signbit, 1, EXACT))
+OPERATOR(SIGNBIT, "signbit", 1, REALS, "whether the sign bit of x is set", .result = GIVES_BOOL,
+         .any = GENERAL(lower_signbit, 1, EXACT))
 
 /* ---- Logic and bits ---- */
 

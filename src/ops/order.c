@@ -123,6 +123,10 @@ IrValue lower_relu(IrValue x) {
     return extreme_or_nan(x, zero_like(x), true);
 }
 
+static Lanes constant_truth(const Operands *operands, bool truth) {
+    return lanes_of(ir_constant(operands->x.re->builder, IR_M8, truth ? UINT8_MAX : 0));
+}
+
 typedef enum NumberClass { CLASS_FINITE, CLASS_INFINITE, CLASS_NAN } NumberClass;
 
 /* Without their signs, the bits of floats put the finite ones below infinity and NaNs above. */
@@ -138,7 +142,7 @@ static Lanes is_of_class(const Operands *operands, NumberClass class) {
     IrValue (*const tests[])(IrValue) = {is_finite, is_infinite, is_nan};
     Lanes x = operands->x;
     if (type_kind(operands->type) < KIND_FLOAT)
-        return lanes_of(ir_constant(x.re->builder, IR_M8, class == CLASS_FINITE ? UINT8_MAX : 0));
+        return constant_truth(operands, class == CLASS_FINITE);
     if (x.stored)
         return lanes_of(half_is_of_class(x, operands->type, class));
     if (!x.im)
@@ -160,5 +164,7 @@ Lanes lower_isfinite(const Operands *operands) {
 }
 
 Lanes lower_signbit(const Operands *operands) {
+    if (type_is_unsigned(operands->type))
+        return constant_truth(operands, false);
     return lanes_of(has_sign_bit(operands->x.stored ? operands->x.stored : operands->x.re));
 }

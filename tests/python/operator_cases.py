@@ -78,6 +78,18 @@ def operands(dtype, arity, count=2000):
     return [np.concatenate([x, random_values(rng, dtype, count)]) for x in grid(*[values] * arity)]
 
 
+def widened(x):
+    """Long doubles hold every value of every real type."""
+    return (x.astype(np.float32) if x.dtype in HALVES else x).astype(np.longdouble)
+
+
+def rounded(x, dtype):
+    """Rounds once, where NumPy's and ml_dtypes' own casts may round twice."""
+    info = ml_dtypes.finfo(dtype)
+    place = np.maximum(np.frexp(x)[1] - 1, info.minexp) - info.nmant
+    return np.ldexp(np.rint(np.ldexp(x, -place)), place).astype(np.float64).astype(dtype)
+
+
 def parts_of(array):
     array = np.ascontiguousarray(array)
     return array.view(array.real.dtype) if array.dtype in COMPLEXES else array

@@ -3,6 +3,7 @@
 import itertools
 import math
 
+import ml_dtypes
 import numpy as np
 import pytest
 from operator_cases import (
@@ -18,6 +19,8 @@ from operator_cases import (
     edges,
     operands,
     random_values,
+    rounded,
+    widened,
 )
 
 import lanewise as lw
@@ -142,7 +145,7 @@ def check_inexact(name, got, inputs, ulps):
     if inputs[0].dtype in COMPLEXES:
         wide = [x.astype(np.clongdouble) for x in inputs]
     else:
-        wide = [x.astype(np.float64).astype(np.longdouble) for x in inputs]
+        wide = [widened(x) for x in inputs]
     scale = np.fmax(*map(abs, wide)) if name == "logaddexp" else 0
     if name == "pow" and got.dtype in COMPLEXES:
         ulps = ulps * (1 + abs(wide[1] * np.log(wide[0])))
@@ -235,3 +238,17 @@ def test_half_fma_rounds_once(dtype):
     for sign in (1, -1):
         wanted = (product + sign * unit / 2 * 2**14).astype(dtype)
         assert_identical(lw.fma(x, dtype.type(192), dtype.type(sign) * tiny), wanted)
+
+
+@pytest.mark.parametrize("dtype", HALVES, ids=str)
+def test_half_fma_against_exact_sums(dtype, rng):
+    """Addends from far below the product to far above it, near both ends of the range too."""
+    info = ml_dtypes.finfo(dtype)
+    count = 300_000
+    x, y, z = rng.uniform(1, 2, (3, count)) * rng.choice([-1, 1], (3, count))
+    place = rng.choice([info.minexp - info.nmant, info.minexp, 0, info.maxexp - 1], count)
+    x, y = np.ldexp(x, place // 2), np.ldexp(y, place - place // 2)
+    z = np.ldexp(z, place + rng.integers(-30, 14, count))
+    x, y, z = (v.astype(dtype) for v in (x, y, z))
+    exact = widened(x) * widened(y) + widened(z)
+    assert_identical(lw.fma(x, y, z), rounded(exact, dtype), (x, y, z))

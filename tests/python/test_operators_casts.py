@@ -2,7 +2,6 @@
 
 from fractions import Fraction
 
-import ml_dtypes
 import numpy as np
 import pytest
 from operator_cases import (
@@ -16,23 +15,13 @@ from operator_cases import (
     assert_identical,
     join,
     operands,
+    rounded,
+    widened,
 )
 
 import lanewise as lw
 
 pytestmark = QUIET
-
-
-def widened(x):
-    """Long doubles hold every value of every real type."""
-    return (x.astype(np.float32) if x.dtype in HALVES else x).astype(np.longdouble)
-
-
-def rounded(x, dtype):
-    """Rounds once, where NumPy's and ml_dtypes' own casts may round twice."""
-    info = ml_dtypes.finfo(dtype)
-    place = np.maximum(np.frexp(x)[1] - 1, info.minexp) - info.nmant
-    return np.ldexp(np.rint(np.ldexp(x, -place)), place).astype(np.float64).astype(dtype)
 
 
 def cast(x, dtype):

@@ -67,26 +67,29 @@ static Reg frame_value(Jit *jit, Home home, int offset, int lane_size) {
     return value;
 }
 
-/* The partial step rotated by all its lanes, where it should have by those of the head. Two copies
- * of the accumulators in a row hold every rotation. */
+/* The partial step moved all its accumulators to the back, where only those of the head belong.
+ * Every other one still has the initial value, so it is enough to turn these among themselves. Two
+ * copies of them in a row hold every rotation. */
 static void turn_carry(Jit *jit, IrValue carry) {
     Reg first = jit->nodes[carry->index].lasting;
-    int count = carry_registers(jit, carry);
-    int size = ir_size(carry->type);
+    int count = piece_count(jit, carry);
+    int waiting = carry_registers(jit, carry) - count;
     int piece_bytes = jit_piece_bytes(jit, carry->type);
     int copies = jit_frame_room(jit, 2 * count * jit->target.vector_bytes);
-    int start = copies + (jit->lanes - jit->partial_step) * size;
+    for (int i = 0; i < waiting; i++)
+        jit_transfer(jit, MACHINE_ASSIGN, first + i, jit_piece(jit, carry->arguments[0], 0));
     for (int i = 0; i < 2 * count; i++)
         jit_transfer(jit, MACHINE_ASSIGN, frame_value(jit, HOME_FRAME, copies + i * piece_bytes, 0),
-                     first + i % count);
+                     first + waiting + i % count);
     for (int i = 0; i < count; i++)
-        jit_transfer(jit, MACHINE_ASSIGN, first + i,
-                     frame_value(jit, HOME_FRAME_AT_LANE, start + i * piece_bytes, size));
+        jit_transfer(
+            jit, MACHINE_ASSIGN, first + waiting + i,
+            frame_value(jit, HOME_FRAME_AT_LANE, copies + i * piece_bytes, ir_size(carry->type)));
 }
 
 void jit_expand_turn(Jit *jit, Block *block) {
     jit->block = block;
-    jit->lanes = jit->ir->carry_lanes;
+    jit->lanes = jit->partial_step;
     for (int i = jit->ir->start[IR_PER_LANE]; i < jit->ir->start[IR_FOLD]; i++) {
         if (jit->ir->nodes[i]->primitive == IR_CARRY)
             turn_carry(jit, jit->ir->nodes[i]);

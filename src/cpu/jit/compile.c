@@ -201,6 +201,7 @@ bool jit_compile(const IrKernel *ir, Isa isa, Arena *scratch, CpuKernel *kernel)
     Jit jit = {.arena = scratch,
                .isa = isa,
                .target = x86_target(isa),
+               .memos.arena = scratch,
                .constant_numbering.arena = scratch};
     jit.ir = jit_legalize(&jit, ir);
     jit_survey(&jit);

@@ -6,8 +6,12 @@ static bool is_uniform_here(const Jit *jit, IrValue node) {
     return node->section != jit->block->section || node->primitive == IR_CONSTANT;
 }
 
+static void expand_piece(Jit *jit, IrValue node, int piece);
+
 Reg jit_piece(Jit *jit, IrValue node, int piece) {
     NodeState *state = &jit->nodes[node->index];
+    if (state->deferral && !state->pieces[piece])
+        expand_piece(jit, node, piece);
     if (!is_uniform_here(jit, node))
         return state->pieces[piece];
     if (!state->lasting)
@@ -17,21 +21,12 @@ Reg jit_piece(Jit *jit, IrValue node, int piece) {
 }
 
 Reg jit_active(Jit *jit, IrType type, int parts, int first, int count) {
-    ActiveMask wanted = {.size = jit->target.registers[BANK_MASK] ? 0 : ir_size(type),
-                         .parts = parts,
-                         .first = first,
-                         .count = count,
-                         .depth = jit->depth};
-    for (int i = 0; i < jit->active_count; i++) {
-        const ActiveMask *known = &jit->active[i];
-        if (known->size == wanted.size && known->parts == parts && known->first == first &&
-            known->count == count)
-            return known->mask;
-    }
-    wanted.mask = jit->target.active(jit, type, parts, first, count);
-    if (jit->active_count < ACTIVE_MASK_LIMIT)
-        jit->active[jit->active_count++] = wanted;
-    return wanted.mask;
+    int size = jit->target.registers[BANK_MASK] ? 0 : ir_size(type);
+    /* The keys of targets start with an opcode. */
+    Reg *mask = jit_memo(jit, (int32_t[]){-size, parts, first, count});
+    if (!*mask)
+        *mask = jit->target.active(jit, type, parts, first, count);
+    return *mask;
 }
 
 Reg jit_transfer(Jit *jit, int opcode, Reg result, Reg source) {
@@ -179,7 +174,7 @@ static Reg narrow(Jit *jit, IrValue node, int piece) {
     return jit->target.narrow(jit, node, sources, count);
 }
 
-static Reg expand_piece(Jit *jit, IrValue node, int piece) {
+static Reg select_piece(Jit *jit, IrValue node, int piece) {
     IrValue source = node->arguments[0];
     int lanes = jit_piece_lanes(jit, node->type);
     if (node->primitive == IR_LOAD)
@@ -197,13 +192,20 @@ static Reg expand_piece(Jit *jit, IrValue node, int piece) {
 
 /* ---- Sections ---- */
 
-static void expand_value(Jit *jit, IrValue node) {
+static void expand_piece(Jit *jit, IrValue node, int piece) {
     NodeState *state = &jit->nodes[node->index];
     Reg oldest_new = jit->virtual_count;
+    Reg value = state->pieces[piece] = select_piece(jit, node, piece);
+    Virtual *result = &jit->virtuals[value];
+    result->once = state->uses == 1 && (value >= oldest_new || result->once);
+}
+
+static void expand_value(Jit *jit, IrValue node) {
     for (int i = 0; i < piece_count(jit, node); i++) {
-        Reg piece = state->pieces[i] = expand_piece(jit, node, i);
-        Virtual *result = &jit->virtuals[piece];
-        result->once = state->uses == 1 && (piece >= oldest_new || result->once);
+        if (jit->nodes[node->index].deferral)
+            pieces_of(jit, node)[i] = 0;
+        else
+            expand_piece(jit, node, i);
     }
     jit_export(jit, node);
 }
@@ -212,7 +214,7 @@ void jit_expand(Jit *jit, Block *block) {
     const IrKernel *ir = jit->ir;
     Region regions[IR_MAX_COLD_DEPTH] = {{0}};
     jit->block = block;
-    jit->active_count = block->count = 0;
+    jit->scopes[0] = ++jit->scope_count;
     int index = ir->start[block->section];
     for (; index < ir->start[block->section + 1]; index++) {
         IrValue node = ir->nodes[index];

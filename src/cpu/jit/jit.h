@@ -96,16 +96,12 @@ typedef struct NodeState {
     int uses;
     int first_use, last_use; /* in the lane section's usual path */
     int ready;               /* the cycles that its longest chain of arguments takes */
+    uint8_t deferral;        /* if it waits for its user: the longest run of nodes that do */
     bool exported;           /* used by a later section */
 } NodeState;
 
-typedef struct ActiveMask {
-    int size, parts, first, count, depth;
-    Reg mask;
-} ActiveMask;
-
 /* A frame on the stack stays under a page, so that it cannot reach past a guard page. */
-enum { ACTIVE_MASK_LIMIT = 16, STACK_FRAME_LIMIT = 3900 };
+enum { STACK_FRAME_LIMIT = 3900 };
 
 struct Jit {
     Arena *arena;
@@ -121,10 +117,11 @@ struct Jit {
     int pressure[BANK_COUNT]; /* the registers that a step's own values need */
 
     Block *block;
-    int lanes; /* of the node being expanded */
-    int depth; /* of cold regions around it */
-    ActiveMask active[ACTIVE_MASK_LIMIT];
-    int active_count;
+    int lanes;                         /* of the node being expanded */
+    int depth;                         /* of cold regions around it */
+    int scopes[IR_MAX_COLD_DEPTH + 1]; /* a new number for the block and each open region */
+    int scope_count;
+    Map memos;
 
     Virtual *virtuals;
     int virtual_count, virtual_capacity;
@@ -225,6 +222,10 @@ Reg jit_vector(Jit *jit, const void *bytes);
 const uint64_t *jit_pattern(const Jit *jit, Reg value);
 /* The instruction that makes a value with a single user, or NULL. */
 const Instruction *jit_absorbable(const Jit *jit, Reg value);
+
+/* A place to keep a value that several nodes need. It holds none at first, and again once the
+ * region or block that filled it has ended. The caller fills it then. */
+Reg *jit_memo(Jit *jit, const int32_t key[4]);
 
 Reg jit_piece(Jit *jit, IrValue node, int piece);
 /* In a partial step, which of `count` numbers from the `first` on exist, at `parts` to a lane. */

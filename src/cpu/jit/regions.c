@@ -41,7 +41,7 @@ Region jit_open_region(Jit *jit, IrValue begin) {
                (Instruction){.opcode = MACHINE_BRANCH,
                              .flags = HAS_EFFECT | (uint8_t)(region.is_rare ? RARELY_TAKEN : 0)});
     region.branch = jit->block->count;
-    jit->depth++;
+    jit->scopes[++jit->depth] = ++jit->scope_count;
     return region;
 }
 
@@ -62,8 +62,6 @@ void jit_close_region(Jit *jit, const Region *region) {
                         .opcode = MACHINE_JOIN, .flags = HAS_EFFECT, .immediate = region->branch});
     jit->block->instructions[region->branch].immediate = jit->block->count;
     jit->depth--;
-    while (jit->active_count && jit->active[jit->active_count - 1].depth > jit->depth)
-        jit->active_count--;
     for (int i = region->first_select; i < region->end; i++)
         jit_export(jit, jit->ir->nodes[i]);
 }

@@ -113,26 +113,54 @@ static int longest_chain(Jit *jit, UsualPath path) {
     return longest;
 }
 
-/* A chain is bound by latency until several vectors go through it together, which is worth many
- * spills. Past LONG_CHAIN cycles, the processor no longer overlaps one step with the next. A short
- * reduction takes all its accumulators, so that they need not rotate. */
-static void choose_step(Jit *jit, UsualPath path, int widest) {
-    enum { LONG_CHAIN = 100, SHORT_BODY = 12, HUGE_KERNEL = 4000 };
+/* Chains, in cycles. The processor overlaps the steps of a short one by itself, and those of a long
+ * one not at all. */
+enum { SHORT_CHAIN = 48, LONG_CHAIN = 100 };
+
+/* How many live registers it is worth to take `vectors` through a chain together. */
+static int bearable_pressure(const Jit *jit, int chain, int vectors) {
+    enum { LITTLE_SPILLING = 24 };
     int registers = __builtin_popcountll(jit->target.registers[BANK_VECTOR]);
+    if (vectors > 2 && chain < SHORT_CHAIN && !jit->ir->carry_lanes)
+        return LITTLE_SPILLING;
+    return registers * (vectors > 4 ? 3 : 5);
+}
+
+/* A short reduction takes all its accumulators, so that they need not rotate. */
+static void choose_step(Jit *jit, UsualPath path, int widest) {
+    enum { SHORT_BODY = 12, HUGE_KERNEL = 4000 };
+    int chain = longest_chain(jit, path);
     int carry_lanes = jit->ir->carry_lanes;
     int vector_lanes = jit->target.vector_bytes / widest;
-    int step = vector_lanes * (longest_chain(jit, path) >= LONG_CHAIN ? 8 : 4);
+    int step = vector_lanes * (chain >= LONG_CHAIN ? 8 : 4);
     if (carry_lanes && (step > carry_lanes || path.count <= SHORT_BODY))
         step = carry_lanes;
     if (ir_node_count(jit->ir) > HUGE_KERNEL)
         step = jit->partial_step;
     for (step = MIN(MAX(step, jit->partial_step), IR_MAX_CARRY_LANES);; step /= 2) {
         measure_pressure(jit, path, step);
-        int bearable = registers * (step > 4 * vector_lanes ? 3 : 5);
+        int bearable = bearable_pressure(jit, chain, step / vector_lanes);
         if (step == jit->partial_step || jit->pressure[BANK_VECTOR] <= bearable)
             break;
     }
     jit->step = step;
+}
+
+/* Mask registers are few. If they run out, a mask with one use is made where it is used, piece by
+ * piece. Making it makes its own deferred arguments, so a run of them is kept short. */
+static void defer_masks(Jit *jit) {
+    enum { LONGEST_RUN = 4 };
+    if (jit->pressure[BANK_MASK] <= __builtin_popcountll(jit->target.registers[BANK_MASK]))
+        return;
+    for (int i = jit->ir->start[IR_PER_LANE]; i < jit->ir->start[IR_FOLD]; i++) {
+        IrValue node = jit->ir->nodes[i];
+        if (!ir_is_mask(node->type) || jit->nodes[i].uses != 1)
+            continue;
+        int run = 1;
+        for (int k = 0; k < 3 && node->arguments[k]; k++)
+            run = MAX(run, 1 + jit->nodes[node->arguments[k]->index].deferral);
+        jit->nodes[i].deferral = (uint8_t)(run <= LONGEST_RUN ? run : 0);
+    }
 }
 
 static int most_pieces(const Jit *jit, IrValue node) {
@@ -169,5 +197,6 @@ void jit_survey(Jit *jit) {
     jit->hot_cost = path.count;
     jit->partial_step = choose_partial_step(jit, widest, narrowest_carry);
     choose_step(jit, path, widest);
+    defer_masks(jit);
     make_room_for_pieces(jit);
 }

@@ -62,3 +62,26 @@ const Instruction *jit_absorbable(const Jit *jit, Reg value) {
     const Instruction *instruction = &jit->block->instructions[state->definition];
     return instruction->opcode >= MACHINE_FIRST_OPCODE ? instruction : NULL;
 }
+
+typedef struct Memo {
+    int32_t key[4];
+    Reg value;
+    int depth, scope;
+} Memo;
+
+Reg *jit_memo(Jit *jit, const int32_t key[4]) {
+    Memo *memo = NULL;
+    MapEntry *entry = map_entry(&jit->memos, key, sizeof memo->key);
+    if (!entry->value) {
+        memo = ARENA_NEW(jit->arena, Memo, 1);
+        entry->key = memcpy(memo->key, key, sizeof memo->key);
+        entry->value = memo;
+    }
+    memo = entry->value;
+    if (memo->depth > jit->depth || memo->scope != jit->scopes[memo->depth]) {
+        memo->value = 0;
+        memo->depth = jit->depth;
+        memo->scope = jit->scopes[jit->depth];
+    }
+    return &memo->value;
+}

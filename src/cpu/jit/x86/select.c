@@ -259,8 +259,6 @@ static Reg compute_from(Jit *jit, IrValue node, Reg a, Reg b) {
     case IR_CEIL:
     case IR_TRUNC:
         return round_to_whole(jit, node, a);
-    case IR_LOOKUP:
-        return x86_lookup(jit, node->table, a);
     case IR_TO_FLOAT:
         return x86_unary(jit, type == IR_F32 ? X86_CVTDQ2PS : X86_CVTQQ2PD, width, a, 0);
     case IR_TO_INTEGER:
@@ -284,6 +282,8 @@ Reg x86_compute(Jit *jit, IrValue node, int piece) {
         return lane_numbers(jit, node, piece);
     if (node->primitive == IR_FMA || node->primitive == IR_MAD)
         return fused(jit, node, piece);
+    if (node->primitive == IR_LOOKUP)
+        return x86_lookup(jit, node, piece);
     if (is_shift(node))
         return shift(jit, node, piece);
     Reg a = jit_piece(jit, node->arguments[0], piece);

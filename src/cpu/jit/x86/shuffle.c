@@ -1,6 +1,4 @@
-/* Selects instructions that move lanes: changes of width, pairs, and tables. */
-#include <string.h>
-
+/* Selects instructions that move lanes: changes of width, and pairs. */
 #include "cpu/jit/x86/x86.h"
 
 /* Puts the quarters of a 32-byte vector in the order 0, 2, 1, 3. */
@@ -203,80 +201,4 @@ Reg x86_interleave(Jit *jit, IrType type, Reg a, Reg b, int half) {
                            (Reg[]){a, word_indices(jit, size, half * lanes / 2, 1, lanes), b}, 0);
     Reg halves = x86_binary(jit, X86_PERM2F128, width, a, b, half ? 0x31 : 0x20);
     return x86_binary(jit, X86_PERMD, width, word_indices(jit, size, 0, 1, lanes / 2), halves, 0);
-}
-
-/* ---- Tables ---- */
-
-/* One register of a table. A shorter table repeats, so the index wraps as it should. */
-static Reg table_part(Jit *jit, const IrTable *table, int part) {
-    uint8_t bytes[MAX_VECTOR_BYTES];
-    size_t vector_bytes = (size_t)jit->target.vector_bytes;
-    size_t size = MIN((size_t)table->length * (size_t)ir_size(table->type), vector_bytes);
-    for (size_t at = 0; at < vector_bytes; at += size)
-        memcpy(bytes + at, (const char *)table->values + (size_t)part * size, size);
-    return jit_vector(jit, bytes);
-}
-
-static Reg gather(Jit *jit, const IrTable *table, Reg index) {
-    int size = ir_size(table->type);
-    int width = jit_width(jit, table->type);
-    Reg wrapped = x86_bitwise(jit, IR_AND, table->type, index,
-                              jit_splat(jit, BANK_VECTOR, size, (uint64_t)table->length - 1));
-    Instruction instruction = {.opcode = X86_GATHER,
-                               .width = (uint8_t)width,
-                               .flags = TAKES_ADDRESS |
-                                        (uint8_t)(x86_has_avx512(jit) ? NEEDS_MASK : NEEDS_VECTOR),
-                               .immediate = size,
-                               .sources[FIRST] = wrapped};
-    instruction.sources[TIED] = jit_splat(jit, BANK_VECTOR, 8, 0);
-    instruction.sources[FLEXIBLE] = jit_splat(jit, BANK_VECTOR, 8, (uintptr_t)table->values);
-    instruction.result = jit_virtual(jit, BANK_VECTOR, width);
-    return jit_append(jit, instruction);
-}
-
-/* `set` where a bit of the index is set, else `clear`. */
-static Reg choose_by_bit(Jit *jit, IrType type, Reg index, int place, Reg set, Reg clear) {
-    int width = jit_width(jit, type);
-    int size = ir_size(type);
-    Reg mask =
-        x86_has_avx512(jit)
-            ? x86_binary(jit, x86_for_integer(X86_PTESTMB, type), width, index,
-                         jit_splat(jit, BANK_VECTOR, size, bit(place)), 0)
-            : x86_unary(jit, x86_for_float(X86_PSLLD, type), width, index, 8 * size - 1 - place);
-    return x86_blend(jit, type, mask, set, clear);
-}
-
-/* AVX2 permutes only 32-bit words, so a 64-bit index i becomes the pair 2i, 2i + 1. */
-static Reg index_of_words(Jit *jit, Reg index) {
-    Reg doubled = x86_binary(jit, X86_PADDD, 32, index, index, 0);
-    Reg twice = x86_binary(jit, X86_SHUFPS, 32, doubled, doubled, 0xa0);
-    return x86_binary(jit, X86_ORPD, 32, twice, jit_splat(jit, BANK_VECTOR, 8, bit(32)), 0);
-}
-
-Reg x86_lookup(Jit *jit, const IrTable *table, Reg index) {
-    enum { MAX_LEAVES = 4 };
-    IrType type = table->type;
-    int width = jit->target.vector_bytes;
-    int leaf_lanes = (x86_has_avx512(jit) ? 2 * width : width) / ir_size(type);
-    int count = MAX(table->length / leaf_lanes, 1);
-    if (count > MAX_LEAVES)
-        return gather(jit, table, index);
-    bool in_words = !x86_has_avx512(jit) && ir_size(type) == 8;
-    Reg order = in_words ? index_of_words(jit, index) : index;
-    Reg leaves[MAX_LEAVES] = {0};
-    for (int i = 0; i < count; i++) {
-        if (x86_has_avx512(jit) && table->length >= leaf_lanes) {
-            Reg sources[3] = {order, table_part(jit, table, 2 * i), 0};
-            sources[2] = table_part(jit, table, 2 * i + 1);
-            leaves[i] = x86_ternary(jit, x86_for_float(X86_PERMI2D, type), width, sources, 0);
-        } else {
-            leaves[i] = x86_binary(jit, in_words ? X86_PERMD : x86_for_float(X86_PERMD, type),
-                                   width, order, table_part(jit, table, i), 0);
-        }
-    }
-    for (int place = x86_log2(leaf_lanes); count > 1; count /= 2, place++) {
-        for (int i = 0; i < count; i += 2)
-            leaves[i / 2] = choose_by_bit(jit, type, index, place, leaves[i + 1], leaves[i]);
-    }
-    return leaves[0];
 }

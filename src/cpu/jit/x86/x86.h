@@ -69,7 +69,7 @@ Reg x86_compare(Jit *jit, IrPrimitive primitive, IrType type, Reg a, Reg b);
 Reg x86_blend(Jit *jit, IrType type, Reg mask, Reg a, Reg b);
 void x86_test_any(Jit *jit, IrValue mask);
 
-Reg x86_lookup(Jit *jit, const IrTable *table, Reg index);
+Reg x86_lookup(Jit *jit, IrValue node, int piece);
 Reg x86_widen(Jit *jit, IrValue node, Reg source);
 Reg x86_narrow(Jit *jit, IrValue node, Reg *sources, int count);
 Reg x86_extract(Jit *jit, IrType type, Reg source, int first, int lanes);

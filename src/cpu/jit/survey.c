@@ -123,7 +123,7 @@ static int bearable_pressure(const Jit *jit, int chain, int vectors) {
     int registers = __builtin_popcountll(jit->target.registers[BANK_VECTOR]);
     if (vectors > 2 && chain < SHORT_CHAIN && !jit->ir->carry_lanes)
         return LITTLE_SPILLING;
-    return registers * (vectors > 4 ? 3 : 5);
+    return vectors > 4 ? 5 * registers / 2 : 5 * registers;
 }
 
 /* A short reduction takes all its accumulators, so that they need not rotate. */

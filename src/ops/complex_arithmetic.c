@@ -42,7 +42,8 @@ static IrValue is_complex_finite(Lanes z) {
     return ir_and(is_finite(z.re), is_finite(z.im));
 }
 
-/* One of the four products may overflow although the part that it goes into would not. */
+/* One of the four products may overflow although the part that it goes into would not. Some
+ * part is then infinite: if two overflows cancel to a NaN in one, they add up in the other. */
 Lanes lower_complex_multiply(Lanes x, Lanes y) {
     Lanes product = plain_product(x, y);
     int exponent = exponent_bias(x.re) / 2 + 2;
@@ -51,8 +52,7 @@ Lanes lower_complex_multiply(Lanes x, Lanes y) {
     IrValue from_finite = ir_and(is_complex_finite(x), is_complex_finite(y));
     careful.re = ir_select(ir_and_not(from_finite, is_finite(product.re)), careful.re, product.re);
     careful.im = ir_select(ir_and_not(from_finite, is_finite(product.im)), careful.im, product.im);
-    IrValue sum = ir_add(product.re, product.im);
-    return complex_select_cold(is_nan(ir_sub(sum, sum)), careful, product);
+    return complex_select_cold(has_infinity(product), careful, product);
 }
 
 Lanes lower_complex_square(Lanes z) {

@@ -89,20 +89,24 @@ static Lanes general_power(Lanes x, Lanes y) {
                         lower_complex_exp(exponent));
 }
 
-/* Each method has a cold region, so a scalar exponent runs only its own. */
+static IrValue is_real_number(Lanes z, double value) {
+    return ir_and(is_exactly(z.re, value), is_zero(z.im));
+}
+
+/* Each method but squaring has a cold region, so a scalar exponent runs little but its own. */
 Lanes lower_complex_pow(Lanes x, Lanes y) {
-    static const double exponents[] = {1, 2, 3, 0.5, -1};
-    const Lanes powers[] = {x, lower_complex_square(x),
-                            lower_complex_multiply(lower_complex_square(x), x),
-                            lower_complex_sqrt(x), lower_complex_reciprocal(x)};
+    static const double exponents[] = {1, 3, 0.5, -1};
+    const Lanes square = lower_complex_square(x);
+    const Lanes powers[] = {x, lower_complex_multiply(square, x), lower_complex_sqrt(x),
+                            lower_complex_reciprocal(x)};
     Lanes power = complex_of(ir_like(x.re, 1), zero_like(x.re));
-    IrValue is_simple = is_complex_zero(y);
+    IrValue is_square = is_real_number(y, 2), is_simple = ir_or(is_square, is_complex_zero(y));
     for (int i = 0; i < COUNT_OF(exponents); i++) {
-        IrValue matches = ir_and(is_exactly(y.re, exponents[i]), is_zero(y.im));
-        power = complex_select_cold(matches, powers[i], power);
-        is_simple = ir_or(is_simple, matches);
+        power = complex_select_cold(is_real_number(y, exponents[i]), powers[i], power);
+        is_simple = ir_or(is_simple, is_real_number(y, exponents[i]));
     }
-    return complex_select_cold(ir_not(is_simple), general_power(x, y), power);
+    power = complex_select_cold(ir_not(is_simple), general_power(x, y), power);
+    return complex_select_cold(ir_not(is_square), power, square);
 }
 
 /* sinh(x) * factors.re + i cosh(x) * factors.im. With E = expm1(|x|) and q = E / (E + 1), these are

@@ -12,11 +12,11 @@ OPERATOR(SUBTRACT, "subtract", 2, NUMBERS, "x - y",
          .any = BINARY(ir_sub, 1, ROUNDED))
 OPERATOR(MULTIPLY, "multiply", 2, ALL, "x * y", .commutes = ALL, .associates = INTEGRAL,
          .boolean = BINARY(ir_and, 1, EXACT),
-         .complex = COMPLEX_BINARY(lower_complex_multiply, 9, LOOSE),
+         .complex = COMPLEX_BINARY(lower_complex_multiply, 11, LOOSE),
          .any = BINARY(ir_mul, 1, ROUNDED))
 OPERATOR(DIVIDE, "divide", 2, ALL, "x / y", .aliases = {"true_divide"}, .typing = AS_QUOTIENT,
          .real = BINARY(ir_div, 6, ROUNDED),
-         .complex = COMPLEX_BINARY(lower_complex_divide, 24, LOOSE))
+         .complex = COMPLEX_BINARY(lower_complex_divide, 44, LOOSE))
 OPERATOR(FLOOR_DIVIDE, "floor_divide", 2, REALS, "x / y, rounded down to a whole number",
          .typing = AS_NUMBER,
          .natural = BINARY(lower_unsigned_quotient, 20, EXACT),
@@ -46,20 +46,20 @@ OPERATOR(ABS, "abs", 1, ALL, "the magnitude of x", .aliases = {"absolute"}, .res
          .boolean = GENERAL(lower_same_value, 1, EXACT),
          .integer = UNARY(ir_abs, 1, EXACT),
          .real = UNARY(without_sign, 1, EXACT),
-         .complex = COMPLEX_UNARY(lower_complex_abs, 20, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_abs, 25, LOOSE))
 OPERATOR(SIGN, "sign", 1, NUMBERS, "x / abs(x), and 0 for 0",
          .natural = UNARY(lower_unsigned_sign, 1, EXACT),
          .integer = UNARY(lower_signed_sign, 2, EXACT),
          .real = UNARY(lower_sign, 4, EXACT),
          .complex = COMPLEX_UNARY(lower_complex_sign, 28, LOOSE))
 OPERATOR(SQUARE, "square", 1, ALL, "x * x", .typing = AS_NUMBER,
-         .complex = COMPLEX_UNARY(lower_complex_square, 8, LOOSE),
+         .complex = COMPLEX_UNARY(lower_complex_square, 10, LOOSE),
          .any = UNARY(lower_square, 1, ROUNDED))
 OPERATOR(RECIPROCAL, "reciprocal", 1, ALL, "1 / x, truncated for integers", .typing = AS_NUMBER,
          .natural = UNARY(lower_unsigned_reciprocal, 2, EXACT),
          .integer = UNARY(lower_signed_reciprocal, 3, EXACT),
          .real = UNARY(lower_reciprocal, 6, ROUNDED),
-         .complex = COMPLEX_UNARY(lower_complex_reciprocal, 18, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_reciprocal, 36, LOOSE))
 OPERATOR(FMA, "fma", 3, REALS, "x * y + z, rounded once", .typing = AS_NUMBER,
          .half = GENERAL(lower_half_fma, 14, ROUNDED),
          .any = GENERAL(lower_fma, 1, ROUNDED))
@@ -67,7 +67,7 @@ OPERATOR(COPYSIGN, "copysign", 2, REALS, "the magnitude of x with the sign of y"
          .typing = AS_FLOAT, .on_bits = true,
          .real = BINARY(lower_copysign, 2, EXACT))
 OPERATOR(NEXTAFTER, "nextafter", 2, REALS, "the next number after x toward y", .typing = AS_FLOAT,
-         .real = GENERAL(lower_nextafter, 12, EXACT))
+         .real = GENERAL(lower_nextafter, 17, EXACT))
 
 /* ---- Rounding ---- */
 
@@ -132,19 +132,19 @@ OPERATOR(ERFC, "erfc", 1, FLOATS, "1 - erf(x)",
 
 OPERATOR(SIN, "sin", 1, ALL, "the sine of x", .typing = AS_FLOAT,
          .real = UNARY(lower_sin, 17, ELEMENTARY),
-         .complex = COMPLEX_UNARY(lower_complex_sin, 70, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_sin, 76, LOOSE))
 OPERATOR(COS, "cos", 1, ALL, "the cosine of x", .typing = AS_FLOAT,
          .real = UNARY(lower_cos, 17, ELEMENTARY),
-         .complex = COMPLEX_UNARY(lower_complex_cos, 70, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_cos, 76, LOOSE))
 OPERATOR(TAN, "tan", 1, ALL, "the tangent of x", .typing = AS_FLOAT,
          .real = UNARY(lower_tan, 20, ELEMENTARY),
-         .complex = COMPLEX_UNARY(lower_complex_tan, 80, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_tan, 72, LOOSE))
 OPERATOR(ASIN, "asin", 1, ALL, "the inverse sine of x", .aliases = {"arcsin"}, .typing = AS_FLOAT,
          .real = UNARY(lower_asin, 17, ELEMENTARY),
-         .complex = COMPLEX_UNARY(lower_complex_asin, 150, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_asin, 135, LOOSE))
 OPERATOR(ACOS, "acos", 1, ALL, "the inverse cosine of x", .aliases = {"arccos"}, .typing = AS_FLOAT,
          .real = UNARY(lower_acos, 19, ELEMENTARY),
-         .complex = COMPLEX_UNARY(lower_complex_acos, 150, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_acos, 135, LOOSE))
 OPERATOR(ATAN, "atan", 1, ALL, "the inverse tangent of x", .aliases = {"arctan"},
          .typing = AS_FLOAT,
          .real = UNARY(lower_atan, 17, ELEMENTARY),
@@ -154,21 +154,21 @@ OPERATOR(ATAN2, "atan2", 2, REALS, "the angle of the point with abscissa y and o
          .real = BINARY(lower_atan2, 24, ELEMENTARY))
 OPERATOR(SINH, "sinh", 1, ALL, "the hyperbolic sine of x", .typing = AS_FLOAT,
          .real = UNARY(lower_sinh, 32, ELEMENTARY),
-         .complex = COMPLEX_UNARY(lower_complex_sinh, 70, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_sinh, 76, LOOSE))
 OPERATOR(COSH, "cosh", 1, ALL, "the hyperbolic cosine of x", .typing = AS_FLOAT,
          .real = UNARY(lower_cosh, 24, ELEMENTARY),
-         .complex = COMPLEX_UNARY(lower_complex_cosh, 70, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_cosh, 76, LOOSE))
 OPERATOR(TANH, "tanh", 1, ALL, "the hyperbolic tangent of x", .typing = AS_FLOAT,
          .real = UNARY(lower_tanh, 22, ELEMENTARY),
-         .complex = COMPLEX_UNARY(lower_complex_tanh, 80, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_tanh, 72, LOOSE))
 OPERATOR(ASINH, "asinh", 1, ALL, "the inverse hyperbolic sine of x", .aliases = {"arcsinh"},
          .typing = AS_FLOAT,
          .real = UNARY(lower_asinh, 50, ELEMENTARY),
-         .complex = COMPLEX_UNARY(lower_complex_asinh, 150, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_asinh, 135, LOOSE))
 OPERATOR(ACOSH, "acosh", 1, ALL, "the inverse hyperbolic cosine of x", .aliases = {"arccosh"},
          .typing = AS_FLOAT,
          .real = UNARY(lower_acosh, 48, ELEMENTARY),
-         .complex = COMPLEX_UNARY(lower_complex_acosh, 150, LOOSE))
+         .complex = COMPLEX_UNARY(lower_complex_acosh, 135, LOOSE))
 OPERATOR(ATANH, "atanh", 1, ALL, "the inverse hyperbolic tangent of x", .aliases = {"arctanh"},
          .typing = AS_FLOAT,
          .real = UNARY(lower_atanh, 38, ELEMENTARY),
@@ -198,16 +198,16 @@ OPERATOR(GELU, "gelu", 1, FLOATS, "x * erfc(-x / sqrt(2)) / 2",
 OPERATOR(MAXIMUM, "maximum", 2, ALL, "the larger of x and y", NAN_MODE,
          .commutes = REALS, .associates = REALS,
          .real = GENERAL(lower_maximum, 4, EXACT),
-         .complex = GENERAL(lower_maximum, 12, EXACT),
+         .complex = GENERAL(lower_maximum, 15, EXACT),
          .any = GENERAL(lower_maximum, 1, EXACT))
 OPERATOR(MINIMUM, "minimum", 2, ALL, "the smaller of x and y", NAN_MODE,
          .commutes = REALS, .associates = REALS,
          .real = GENERAL(lower_minimum, 3, EXACT),
-         .complex = GENERAL(lower_minimum, 12, EXACT),
+         .complex = GENERAL(lower_minimum, 15, EXACT),
          .any = GENERAL(lower_minimum, 1, EXACT))
 OPERATOR(CLIP, "clip", 3, ALL, "minimum(maximum(x, y), z)", NAN_MODE,
          .real = GENERAL(lower_clip, 7, EXACT),
-         .complex = GENERAL(lower_clip, 24, EXACT),
+         .complex = GENERAL(lower_clip, 30, EXACT),
          .any = GENERAL(lower_clip, 2, EXACT))
 
 /* ---- Predicates ---- */

@@ -86,7 +86,11 @@ def test_powers_of_zero(dtype):
 
 
 def test_a_product_that_fits_does_not_overflow(dtype):
-    z = np.array([np.sqrt(np.finfo(dtype).max) * (1.05 + 0.43j)], dtype)
-    wanted = np.square(z.astype(np.clongdouble)).astype(dtype)
-    assert np.isfinite(wanted).all()
-    assert_alike(lw.multiply(z, z), wanted, (z,), np.array([True]))
+    root = float(np.sqrt(np.finfo(dtype).max))
+    x = (root * np.array([1.05 + 0.43j, 1.05 + 0.43j, 4 + 4j, 4 + 4j])).astype(dtype)
+    y = x * np.array([1, 1j, 1, 1j], dtype)
+    wanted = (x.astype(np.clongdouble) * y).astype(dtype)
+    assert np.isfinite(wanted[:2]).all()
+    for i in range(len(x)):  # alone, so that no neighbour leads it into the careful path
+        one = slice(i, i + 1)
+        assert_alike(lw.multiply(x[one], y[one]), wanted[one], (x[one],), np.array([True]))

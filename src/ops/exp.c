@@ -1,5 +1,7 @@
 /* e^x = 2^(k/8) e^r, where k is the integer nearest to 8 x / log(2). The low three bits of k pick
  * an entry of a table, the others are added to its exponent, and a polynomial gives e^r - 1. */
+#include <math.h>
+
 #include "ops/exp_log.h"
 
 #include "ops/coefficients/exp.inc"
@@ -55,7 +57,7 @@ ExpParts exp_parts_precise(Pair x, int shift) {
 }
 
 /* Takes a reduction shifted by the exponent's bias, and applies its power of two in two halves,
- * which are both normal. The last product then overflows or underflows just as it should, with no
+ * which both fit. The last product then overflows or underflows just as it should, with no
  * branch. */
 static IrValue scale_in_halves(Reduced x) {
     int mantissa = mantissa_bits(x.excess);
@@ -64,10 +66,14 @@ static IrValue scale_in_halves(Reduced x) {
     return ir_mul(exp_rounded((ExpParts){step, x.excess}), ir_as_float(half));
 }
 
-/* As far past the ends of the range as two halves can reach, since on some CPUs a product that
- * only just underflows takes a slow path. */
+/* Arguments are clamped at this many doublings, where one half is zero. So the zero that -infinity
+ * gives comes from an exact product, and not from an underflow, which takes a slow path. */
+static int most_doublings(IrValue x) {
+    return 2 * exponent_bias(x) - TABLE_EXPONENT_FIELD - 1;
+}
+
 static double limit_of(IrValue x) {
-    return 1.3 * exponent_bias(x);
+    return most_doublings(x) * M_LN2;
 }
 
 static IrValue within(IrValue x, double limit) {
@@ -92,7 +98,7 @@ IrValue lower_exp(IrValue x) {
 /* The reduction is exact, and leaves nothing of an integer.
  * Worst error: 1.15 at -0x1.0954ccp+4 in float32, 1.01 at -0x1.c2c586ec10042p-2 in float64. */
 IrValue lower_exp2(IrValue x) {
-    x = within(x, 1.9 * exponent_bias(x));
+    x = within(x, most_doublings(x));
     Rounded n = count_steps(x, NULL, exponent_bias(x));
     IrValue r = ir_sub(x, n.value);
     return scale_in_halves((Reduced){n.bits, ir_mul(r, polynomial(r, &exp2_series))});

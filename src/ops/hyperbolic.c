@@ -20,7 +20,7 @@ static IrValue half_sum_of_exponentials(IrValue a, double sign) {
  * Worst error: 1.29 at 0x1.716352p+0 in float32, 0.71 at -0x1.c2b64db5900bp-1 in float64. */
 IrValue lower_sinh(IrValue x) {
     IrValue a = ir_abs(x);
-    IrValue square = ir_mul(a, a);
+    IrValue square = series_square(a);
     IrValue small = ir_mad(ir_mul(square, polynomial(square, &sinh_series)), a, a);
     return with_sign_of(ir_select(is_below(a, 1), small, half_sum_of_exponentials(a, -1)), x);
 }
@@ -39,18 +39,17 @@ IrValue lower_tanh(IrValue x) {
     IrValue a = at_most(ir_abs(x), is_f64(x) ? 20 : 10);
     Rounded n = round_product(a, number(a, &half_ln_2_inverse, 0), 0, exponent_bias(a));
     IrValue r = fma_negated(n.value, number(a, &half_ln_2, 0), a);
-    IrValue square = ir_mul(r, r);
-    IrValue cube = ir_mul(square, r);
-    IrValue series = polynomial(square, &tanh_series);
+    IrValue square = series_square(r);
+    IrValue series = ir_mul(square, polynomial(square, &tanh_series));
     IrValue power = ir_as_float(bits_left(n.bits, mantissa_bits(a)));
     IrValue q = plus(power, 1);
     if (!is_f64(x)) {
         IrValue p = plus(power, -1);
-        IrValue t = ir_mad(cube, series, r);
+        IrValue t = ir_mad(series, r, r);
         return with_sign_of(ir_div(ir_mad(q, t, p), ir_mad(p, t, q)), x);
     }
     IrValue p = plus(q, -2);
-    IrValue t = ir_add(r, mad_negated(n.value, number(a, &half_ln_2, 1), ir_mul(cube, series)));
+    IrValue t = ir_add(r, mad_negated(n.value, number(a, &half_ln_2, 1), ir_mul(series, r)));
     IrValue inverse = ir_div(ir_like(a, 1), ir_mad(p, t, q));
     IrValue y = ir_mul(ir_mad(q, t, p), inverse);
     IrValue residual = mad_negated(ir_mul(t, y), p, ir_fma(t, q, fma_negated(y, q, p)));

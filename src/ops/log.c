@@ -50,7 +50,7 @@ static Split split(IrValue x, const Numbers *lowest_mantissa) {
  * taken as r - s r, so that the error of s is small beside the whole. */
 static IrValue atanh_tail(IrValue r, const Numbers *series, IrValue addend) {
     IrValue s = ir_div(r, plus(r, 2));
-    IrValue square = ir_mul(s, s);
+    IrValue square = series_square(s);
     return mad_negated(s, mad_negated(square, polynomial(square, series), r), addend);
 }
 

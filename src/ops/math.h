@@ -60,6 +60,10 @@ static inline IrValue times_plus(IrValue x, double c, IrValue addend) {
 /* c - a * b, as an `fma` and as a `mad`. */
 IrValue fma_negated(IrValue a, IrValue b, IrValue c);
 IrValue mad_negated(IrValue a, IrValue b, IrValue c);
+/* x^2 for a series in it. It is kept from underflow, which is slow, by adding 2^-70. */
+static inline IrValue series_square(IrValue x) {
+    return ir_mad(x, x, ir_like(x, 0x1p-70));
+}
 /* Bounds that keep a NaN. */
 IrValue at_least(IrValue x, double lowest);
 IrValue at_most(IrValue x, double highest);

@@ -54,11 +54,14 @@ static IrValue simple_power(IrValue x, IrValue y) {
 IrValue lower_pow(IrValue x, IrValue y) {
     IrValue simple = is_simple(y);
     IrValue general = general_power(x, y);
-    if (y->section != IR_PER_LANE)
-        return ir_select_cold(simple, simple_power(x, y),
-                              ir_select_cold(ir_not(simple), general, x));
+    if (y->section != IR_PER_LANE) {
+        /* These are branches, and a square takes only the first. */
+        IrValue other = ir_select_cold(ir_not(simple), general, x);
+        other = ir_select_cold(simple, simple_power(x, y), other);
+        return ir_select_cold(ir_not_equal(y, ir_like(y, 2)), other, ir_mul(x, x));
+    }
     /* A quicker test comes first: no simple exponent has over two significant bits. */
-    IrValue rest = bits_left(y, 8 * ir_size(y->type) - mantissa_bits(y) + 1);
+    IrValue leading = ir_and(y, ir_bits_like(y, UINT64_MAX << (mantissa_bits(y) - 1)));
     IrValue rare = ir_select(simple, simple_power(x, y), general);
-    return ir_select_cold(ir_equal(rest, ir_like(rest, 0)), rare, general);
+    return ir_select_cold(ir_equal(leading, y), rare, general);
 }

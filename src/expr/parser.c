@@ -316,15 +316,22 @@ static lw_node parse_assignment(Parser *parser) {
     return value;
 }
 
+static void refuse_other_targets(Lexer ahead) {
+    Position at = ahead.token.position;
+    for (; ahead.token.kind > TOKEN_SEPARATOR; lexer_advance(&ahead)) {
+        if (ahead.brackets == 0 && token_is(&ahead.token, "="))
+            raise_at(at, LW_ERROR_SYNTAX, "only one name, with or without labels, can be assigned");
+    }
+}
+
 static void parse_results(Parser *parser) {
     Lexer *lexer = &parser->lexer;
+    refuse_other_targets(*lexer);
     bool bracketed = at_bracketed_tuple(*lexer) && lexer_accept(lexer, "(");
     for (int count = 0;; count++) {
         Position at = lexer->token.position;
         lw_node value = parse_expression(parser);
         bool more = lexer_accept(lexer, ",");
-        if (token_is(&lexer->token, "="))
-            raise_at(at, LW_ERROR_SYNTAX, "only one name, with or without labels, can be assigned");
         char name[16] = "out";
         if (more || count > 0)
             (void)snprintf(name, sizeof name, "out%d", count);

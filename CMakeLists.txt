@@ -43,10 +43,18 @@ target_compile_definitions(lanewise_objects PRIVATE LANEWISE_VERSION="${PROJECT_
 target_link_libraries(lanewise_objects PRIVATE ${dependencies})
 
 add_library(lanewise SHARED $<TARGET_OBJECTS:lanewise_objects>)
-add_library(lanewise_static STATIC $<TARGET_OBJECTS:lanewise_objects>)
+# The archive is one object with the inner names made local, so they cannot clash with a program's.
+add_custom_command(OUTPUT lanewise.o
+  COMMAND ${CMAKE_LINKER} -r -o lanewise.o $<TARGET_OBJECTS:lanewise_objects>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden lanewise.o
+  DEPENDS lanewise_objects $<TARGET_OBJECTS:lanewise_objects>
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(lanewise_static STATIC lanewise.o)
+# For the tests, which do reach the inner names.
+add_library(lanewise_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:lanewise_objects>)
 set_target_properties(lanewise PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-set_target_properties(lanewise_static PROPERTIES OUTPUT_NAME lanewise)
-foreach(library lanewise lanewise_static)
+set_target_properties(lanewise_static PROPERTIES OUTPUT_NAME lanewise LINKER_LANGUAGE C)
+foreach(library lanewise lanewise_static lanewise_internal)
   target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(${library} PRIVATE ${dependencies})
 endforeach()

@@ -4,7 +4,7 @@ find_library(CMOCKA cmocka REQUIRED)
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(test_support PUBLIC lanewise_static ${CMOCKA} m)
+target_link_libraries(test_support PUBLIC lanewise_internal ${CMOCKA} m)
 
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 foreach(source ${tests})

@@ -1,4 +1,4 @@
-"""Rewrites what is derived from the operator table: the lw_op enum and the operator reference.
+"""Rewrites what is derived from the operator table: the lw_op enum, type stubs and the reference.
 
 It reads the table as text, because the library does not compile while the enum is out of date.
 """
@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 TABLE = ROOT / "src/ops/operators.inc"
 BOUNDS = ROOT / "src/ops/table.c"
 HEADER = ROOT / "include/lanewise.h"
+STUBS = ROOT / "python/lanewise/__init__.pyi"
 REFERENCE = ROOT / "docs/operators.md"
 MEASUREMENTS = ROOT / "docs/accuracy.tsv"
 
@@ -35,6 +36,8 @@ TYPINGS = {
     "AS_CHOICE": "promoted, of y and z",
 }
 RESULTS = {"GIVES_BOOL": "bool", "GIVES_REAL": "real", "GIVES_INDEX": "int64"}
+ARITY_NAMES = {1: "Unary", 2: "Binary", 3: "Ternary"}
+STUB_EXCEPTIONS = {"clip": "Clip", "astype": "Cast", "var": "Spread", "std": "Spread"}
 # For each inexact type, the slots that may serve it and the place of its bound in their pair.
 INEXACT_TYPES = {
     "float16": (("half", "real", "any"), 0),
@@ -144,6 +147,11 @@ def list_errors(operators: list[Operator]) -> str:
     return table(["Operator", *INEXACT_TYPES], rows)
 
 
+def stub(operator: Operator) -> str:
+    kind = "Reduction" if "REDUCTION" in operator.fields else ARITY_NAMES[operator.arity]
+    return f"{operator.name}: _typing.{STUB_EXCEPTIONS.get(operator.name, kind)}\n"
+
+
 def with_block(text: str, source: str, content: str) -> str:
     """Replaces the lines between the two marks that name the source."""
     marks = rf"(Generated from {source}: begin.*\n)(?:.*\n)*?(.*Generated from {source}: end)"
@@ -159,6 +167,7 @@ def generate() -> dict[Path, str]:
     reference = with_block(REFERENCE.read_text(), "the operator table", list_groups(operators))
     return {
         HEADER: with_block(HEADER.read_text(), "the operator table", constants),
+        STUBS: with_block(STUBS.read_text(), "the operator table", "".join(map(stub, operators))),
         REFERENCE: with_block(reference, "the measurements", list_errors(operators)),
     }
 

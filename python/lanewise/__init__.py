@@ -60,7 +60,7 @@ __all__ = [
     "support",
     "supports",
 ]
-__all__ += [*_operators.OPERATORS, *_DTYPES]
+__all__.extend([*_operators.OPERATORS, *_DTYPES])
 
 
 def __getattr__(name: str) -> Any:

@@ -104,7 +104,7 @@ def constant(value: Any) -> Constant:
 
 
 def broadcast_shapes(shapes: Sequence[Shape]) -> Shape:
-    result = list(max(shapes, key=len))
+    result = [1] * max(map(len, shapes))
     for shape in shapes:
         for axis in range(-len(shape), 0):
             if result[axis] == 1:

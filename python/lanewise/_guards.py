@@ -157,7 +157,7 @@ class _Watcher:
         if name in function.__globals__:
             return self._item(function.__globals__, name)
         self._guard(ABSENT, function.__globals__, name)
-        return self._item(function.__builtins__, name)
+        return self._item(function.__builtins__, name)  # type: ignore[attr-defined]
 
     def _item(self, mapping: dict[Any, Any], key: Any) -> Any:
         if key not in mapping:
@@ -221,7 +221,7 @@ def _has_plain_attributes(value: Any) -> bool:
 def find_guards(
     function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[Guard, ...] | None:
-    """Guards for a call whose run-time arguments are given as None, or None if there can be none."""
+    """Guards for a call whose run-time arguments are given as None. None if unprovable."""
     watcher = _Watcher()
     try:
         watcher.watch_call(function, args, kwargs)

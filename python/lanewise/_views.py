@@ -5,6 +5,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from . import _core
 from ._convert import Array
 
@@ -40,7 +42,8 @@ def _slice_steps(axis: int, item: slice) -> View:
 
 
 def _pick_step(axis: int, item: Any) -> Step:
-    if isinstance(item, bool) or not hasattr(item, "__index__") or getattr(item, "ndim", 0):
+    is_array = isinstance(item, np.ndarray) and item.ndim > 0
+    if is_array or isinstance(item, bool) or not hasattr(item, "__index__"):
         raise TypeError(
             "a fused function can index only with integers, slices, None and '...'; "
             "select by a mask with where(), or index before the call"

@@ -1,0 +1,62 @@
+"""The signatures of the operator functions, for type checkers."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict
+
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from typing_extensions import Unpack
+
+from ._core import Operator
+
+_Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+_Bound: TypeAlias = ArrayLike | None
+
+class _Options(TypedDict, total=False):
+    out: NDArray[Any] | None
+    dtype: DTypeLike | None
+    nan: Literal["propagate", "ignore"]
+
+class _ReductionOptions(_Options, total=False):
+    keepdims: bool
+
+class _SpreadOptions(_ReductionOptions, total=False):
+    correction: float
+    ddof: float
+
+class Unary(Operator):
+    def __call__(self, x: ArrayLike, /, **options: Unpack[_Options]) -> Any: ...
+
+class Binary(Operator):
+    def __call__(self, x: ArrayLike, y: ArrayLike, /, **options: Unpack[_Options]) -> Any: ...
+
+class Ternary(Operator):
+    def __call__(
+        self, x: ArrayLike, y: ArrayLike, z: ArrayLike, /, **options: Unpack[_Options]
+    ) -> Any: ...
+
+class Clip(Operator):
+    def __call__(
+        self, x: ArrayLike, /, min: _Bound = None, max: _Bound = None, **options: Unpack[_Options]
+    ) -> Any: ...
+
+class Cast(Operator):
+    def __call__(
+        self,
+        x: ArrayLike,
+        /,
+        dtype: DTypeLike,
+        *,
+        copy: bool = True,
+        device: Literal["cpu"] | None = None,
+        out: NDArray[Any] | None = None,
+    ) -> Any: ...
+
+class Reduction(Operator):
+    def __call__(
+        self, x: ArrayLike, /, axis: _Axis = None, **options: Unpack[_ReductionOptions]
+    ) -> Any: ...
+
+class Spread(Operator):
+    def __call__(
+        self, x: ArrayLike, /, axis: _Axis = None, **options: Unpack[_SpreadOptions]
+    ) -> Any: ...

@@ -26,6 +26,7 @@ PYTHON_SOURCES = $(wildcard python/lanewise) $(shell find bench tools -name '*.p
 OPTIONS_release =
 OPTIONS_sanitize = -DLANEWISE_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELEASE=-O1
 OPTIONS_serial = -DLANEWISE_OPENMP=OFF -DCMAKE_C_FLAGS_RELEASE=-O1
+OPTIONS_lint = -DLANEWISE_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 
 BUILD = cmake --build build/$(1) --parallel $(JOBS)
 CTEST = ctest --test-dir build/$(1) --parallel $(JOBS) --output-on-failure --no-tests=error
@@ -50,18 +51,19 @@ test-sanitize test-serial: test-%: configure-%
 	$(call BUILD,$*)
 	$(call CTEST,$*)
 
-test-python: $(VENV)/installed
+test-python: configure-release $(VENV)/installed
+	$(call BUILD,release) --target bench
 	$(VENV)/bin/pip install --quiet .
 	$(VENV)/bin/pytest tests/python
 
 lint: lint-c lint-python
 
-lint-c: configure-release $(VENV)/installed
+lint-c: $(VENV)/installed configure-lint
 	@tools/install-packages clang-format clang-tidy libomp-dev
 	@echo clang-format
 	@clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
 	@echo clang-tidy
-	@PATH="$(abspath $(VENV))/bin:$$PATH" tools/tidy build/release $(C_SOURCES)
+	@echo $(C_SOURCES) | xargs -n 1 -P $(JOBS) clang-tidy --quiet -p build/lint
 
 lint-python: $(VENV)/installed
 	$(VENV)/bin/ruff format --check
@@ -73,6 +75,12 @@ format: $(VENV)/installed
 	@clang-format -i $(C_SOURCES) $(C_HEADERS)
 	$(VENV)/bin/ruff check --select I --fix
 	$(VENV)/bin/ruff format
+
+bench: configure-release $(BENCH_VENV)/installed
+	@tools/install-packages g++
+	$(call BUILD,release) --target bench
+	$(BENCH_VENV)/bin/pip install --quiet .
+	$(BENCH_VENV)/bin/python -m bench $(ARGS)
 
 accuracy: configure-release
 	$(call BUILD,release) --target accuracy
@@ -91,8 +99,10 @@ configure-%:
 	cmake -S . -B build/$* -G Ninja --log-level=WARNING -DLANEWISE_DEVELOPER=ON $(OPTIONS_$*)
 
 $(VENV)/installed: requirements-dev.txt
+$(BENCH_VENV)/installed: bench/requirements.txt
+$(VENV)/installed $(BENCH_VENV)/installed:
 	@tools/install-packages $(PYTHON_PACKAGES)
-	@echo "Installing into $(@D):" $$(grep -v '^#' $<)
+	@echo "Installing into $(@D):" $$(grep -v '^#' $^)
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --requirement $<
+	$(@D)/bin/pip install --quiet --requirement $^
 	@touch $@

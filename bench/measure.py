@@ -1,6 +1,7 @@
 """Checks and times one case on several peers."""
 
 import functools
+import math
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
@@ -69,12 +70,17 @@ class Bench:
         """The plan of the case that was measured last."""
         return f"\n{self.workers['lanewise-c'].ask('explain')}\n"
 
-    def bound(self, case: Case) -> float:
+    def bound(self, case: Case) -> float | None:
+        """The operator's error bound, in the terms of `measure_error`, if it is one number."""
         assert isinstance(case.formula, Call)
         types = [
             (x if isinstance(x, Operand) else case.views[0]).buffer.type for x in case.operands
         ]
-        return self.library.resolve(case.formula.name, types)[1]
+        result, bound = self.library.resolve(case.formula.name, types)
+        if "complex" in result and case.formula.name == "pow":
+            return None
+        # Both parts of a complex result may be off by half a unit.
+        return math.hypot(bound, bound) if "complex" in result and bound == 0.5 else bound
 
     def check(self, worker: Worker, case: Case, expected: Sequence[reference.Expected]) -> float:
         """Has the worker make the case ready, and returns its worst error in ULP."""

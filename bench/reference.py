@@ -53,7 +53,7 @@ XP: Any = namespace(
     softsign=lambda x: x / (1 + abs(x)),
     prelu=lambda x, slope: np.where(x > 0, x, slope * x),
     xlogy=lambda x, y: np.where(x == 0, 0, x * np.log(y)),
-    fma=lambda x, y, z: x * y + z,
+    fma=lambda x, y, z: (x.astype(np.int8) if x.dtype == bool else x) * y + z,
     astype=lambda x, to: widen(x, precise=True),
 )
 

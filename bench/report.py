@@ -45,7 +45,7 @@ def notes(result: Result, verbose: bool) -> str:
     ]
     inexact = [f"{p} {ulp:.3g}" for p, ulp in result.errors.items() if result.breaks_bound(p)]
     if inexact:
-        found.append(f"over {result.bound:g} ULP: {', '.join(inexact)}")
+        found.append(f"over {result.bound:.3g} ULP: {', '.join(inexact)}")
     if result.best_rival() != result.best_rival(accurate=True):
         ours = "lanewise" if "lanewise" in result.seconds else "lanewise-c"
         found.append(f"lead over the rest {ratio(result.lead(ours, accurate=True))}")

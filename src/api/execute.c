@@ -158,14 +158,14 @@ static inline lw_status execute(const lw_plan *plan, void *const *data, Aliasing
                     sources);
         execution.sources = sources;
     }
-    if (schedule->single_call)
-        run_single_call(&execution);
-    else
-        run_stages(&execution, program->checks_need_pass, program->phase_count);
     lw_context *context = plan->expr->context;
     atomic_fetch_add_explicit(&context->calls, 1, memory_order_relaxed);
     atomic_fetch_add_explicit(&context->bytes, (uint64_t)schedule->bytes_moved,
                               memory_order_relaxed);
+    if (schedule->single_call)
+        run_single_call(&execution);
+    else
+        run_stages(&execution, program->checks_need_pass, program->phase_count);
     return LW_OK;
 }
 

@@ -3,13 +3,15 @@
 #include "base/numbers.h"
 #include "cpu/fold.h"
 
+enum { MOST_RUNS = 32 };
+
 /* One tile of a stage. */
 typedef struct Tile {
     const Execution *execution;
     const Stage *stage;
     char *area; /* with its local buffers */
-    int64_t index[LW_MAX_RANK];
     bool is_last;
+    int64_t index[LW_MAX_RANK];
 } Tile;
 
 typedef struct SharedLoop {
@@ -17,11 +19,13 @@ typedef struct SharedLoop {
     const Loop *loop;
     Folding folding;
     int64_t leaves, chunks;
+    bool is_backwards;
 } SharedLoop;
 
 typedef struct SharedStage {
     const Execution *execution;
     const Stage *stage;
+    bool is_backwards;
 } SharedStage;
 
 static char *area_of(const Execution *execution, int task) {
@@ -29,9 +33,40 @@ static char *area_of(const Execution *execution, int task) {
     return execution->workspace + schedule->areas_offset + (size_t)task * schedule->area_size;
 }
 
-/* Where a task's even share of some pieces starts. */
-static int64_t share_start(int64_t pieces, int task, int tasks) {
-    return pieces / tasks * task + MIN(pieces % tasks, task);
+/* Where one of `parts` even shares of some pieces starts. */
+static int64_t share_start(int64_t pieces, int64_t part, int64_t parts) {
+    return pieces / parts * part + MIN(pieces % parts, part);
+}
+
+/* A task's share of some pieces, taken in runs that each go forwards. */
+typedef struct Share {
+    int64_t start, count;
+    int runs_left, runs;
+    int64_t first, end; /* of the run in hand */
+} Share;
+
+/* Sweeps over memory take turns in direction, which changes no result. Each so begins with what the
+ * one before left in the cache, where going the same way would evict that just before needing it.
+ */
+static bool next_sweep_is_backwards(void) {
+    static _Thread_local bool was_backwards;
+    was_backwards = !was_backwards;
+    return was_backwards;
+}
+
+static Share share_of(int64_t pieces, int task, int tasks, bool is_backwards) {
+    Share share = {.start = share_start(pieces, task, tasks)};
+    share.count = share_start(pieces, task + 1, tasks) - share.start;
+    share.runs_left = share.runs = (int)MIN(share.count, is_backwards ? MOST_RUNS : 1);
+    return share;
+}
+
+static bool next_run(Share *share) {
+    if (share->runs_left == 0)
+        return false;
+    share->end = share->start + share_start(share->count, share->runs_left, share->runs);
+    share->first = share->start + share_start(share->count, --share->runs_left, share->runs);
+    return true;
 }
 
 static char *operand_address(const Execution *execution, const Port *port) {
@@ -88,27 +123,35 @@ static char *chunk_block(const SharedLoop *shared, int64_t chunk) {
 static void run_loop_share(void *argument, int32_t task) {
     SharedLoop *shared = argument;
     const Loop *loop = shared->loop;
-    Worker worker = start_worker(shared->tile, loop, area_of(shared->tile->execution, task));
+    const Tile *tile = shared->tile;
+    char *area = loop->tasks > 1 ? area_of(tile->execution, task) : tile->area;
+    Worker worker = start_worker(tile, loop, area);
     int64_t pieces = loop->form == FORM_MAP ? worker.grid->kept_boxes : shared->chunks;
-    int64_t first = share_start(pieces, task, loop->tasks);
-    int64_t end = share_start(pieces, task + 1, loop->tasks);
-    if (loop->form == FORM_MAP) {
-        run_boxes(&worker, first, end);
-        return;
-    }
     int64_t step = loop->states.leaves_per_chunk;
-    for (int64_t chunk = first; chunk < end; chunk++)
-        fold_leaves(&worker, &shared->folding, chunk * step,
-                    MIN((chunk + 1) * step, shared->leaves), chunk_block(shared, chunk));
+    for (Share share = share_of(pieces, task, loop->tasks, shared->is_backwards);
+         next_run(&share);) {
+        if (loop->form == FORM_MAP)
+            run_boxes(&worker, share.first, share.end);
+        for (int64_t chunk = share.first; loop->form != FORM_MAP && chunk < share.end; chunk++)
+            fold_leaves(&worker, &shared->folding, chunk * step,
+                        MIN((chunk + 1) * step, shared->leaves), chunk_block(shared, chunk));
+    }
+}
+
+static void share_loop(SharedLoop *shared) {
+    const Execution *execution = shared->tile->execution;
+    shared->is_backwards = shared->tile->stage->tiles == 1 && next_sweep_is_backwards();
+    run_tasks(execution->threads, shared->loop->tasks,
+              (Job){run_loop_share, shared, {shared->tile, execution, execution->data}});
 }
 
 static void run_map(const Tile *tile, const Loop *loop) {
-    if (loop->tasks > 1) {
-        run_tasks(tile->execution->threads, loop->tasks, run_loop_share,
-                  &(SharedLoop){.tile = tile, .loop = loop});
+    SharedLoop shared = {.tile = tile, .loop = loop};
+    if (loop->has_elements && loop->grids[0].kept_boxes > 1) {
+        share_loop(&shared);
     } else if (loop->has_elements) {
         Worker worker = start_worker(tile, loop, tile->area);
-        run_boxes(&worker, 0, worker.grid->kept_boxes);
+        run_boxes(&worker, 0, 1);
     }
 }
 
@@ -119,7 +162,7 @@ static void run_fold(const Tile *tile, const Loop *loop) {
                          .leaves = loop->has_elements ? leaf_count(loop, &loop->grids[0]) : 0};
     if (loop->tasks > 1) {
         shared.chunks = divide_up(shared.leaves, loop->states.leaves_per_chunk);
-        run_tasks(tile->execution->threads, loop->tasks, run_loop_share, &shared);
+        share_loop(&shared);
     }
     Worker worker = start_worker(tile, loop, tile->area);
     if (loop->tasks == 1)
@@ -158,17 +201,20 @@ static void run_tiles(const Execution *execution, const Stage *stage, int task, 
 static void run_stage_share(void *argument, int32_t task) {
     const SharedStage *shared = argument;
     const Stage *stage = shared->stage;
-    run_tiles(shared->execution, stage, task, share_start(stage->tiles, task, stage->tasks),
-              share_start(stage->tiles, task + 1, stage->tasks));
+    for (Share share = share_of(stage->tiles, task, stage->tasks, shared->is_backwards);
+         next_run(&share);)
+        run_tiles(shared->execution, stage, task, share.first, share.end);
 }
 
 void run_stages(const Execution *execution, int first, int end) {
     FloatState caller = float_state_enter();
     for (int index = first; index < end; index++) {
         const Stage *stage = &execution->schedule->stages[index];
-        if (stage->tasks > 1)
-            run_tasks(execution->threads, stage->tasks, run_stage_share,
-                      &(SharedStage){execution, stage});
+        if (stage->tiles > 1)
+            run_tasks(execution->threads, stage->tasks,
+                      (Job){run_stage_share,
+                            &(SharedStage){execution, stage, next_sweep_is_backwards()},
+                            {execution, execution->data}});
         else
             run_tiles(execution, stage, 0, 0, stage->tiles);
     }

@@ -1,6 +1,7 @@
 #include "cpu/threads.h"
 
 #include "base/float_state.h"
+#include "base/numbers.h"
 #include "cpu/backend.h"
 
 #ifdef _OPENMP
@@ -8,13 +9,13 @@
 #include <pthread.h>
 #endif
 
-typedef struct Job {
-    void (*task)(void *, int32_t);
-    void *argument;
-} Job;
-
 static void run_task(void *argument, int32_t index) {
     const Job *job = argument;
+    __builtin_prefetch(job->argument);
+    for (int i = 0; i < COUNT_OF(job->fresh); i++) {
+        __builtin_prefetch(job->fresh[i]);
+        __builtin_prefetch(job->fresh[i] ? (const char *)job->fresh[i] + CACHE_LINE - 1 : NULL);
+    }
     FloatState caller = float_state_enter();
     job->task(job->argument, index);
     stream_fence();
@@ -40,11 +41,11 @@ int threads_available(int wanted, const Threads *threads) {
     return wanted ? wanted : threads->parallel_for ? threads->count : omp_get_max_threads();
 }
 
-static void run_on_own_threads(int team, int count, Job *job) {
+static void run_on_own_threads(int team, int count, Job job) {
     /* The team has the same size every time, since OpenMP would otherwise end and start threads. */
-#pragma omp parallel num_threads(team)
+#pragma omp parallel num_threads(team) firstprivate(job)
     for (int index = omp_get_thread_num(); index < count; index += omp_get_num_threads())
-        run_task(job, index);
+        run_task(&job, index);
 }
 #else
 void threads_start(void) {
@@ -54,17 +55,18 @@ int threads_available(int wanted, const Threads *threads) {
     return !threads->parallel_for ? 1 : wanted ? wanted : threads->count;
 }
 
-static void run_on_own_threads(int team, int count, Job *job) {
+static void run_on_own_threads(int team, int count, Job job) {
     (void)team;
     for (int index = 0; index < count; index++)
-        run_task(job, index);
+        run_task(&job, index);
 }
 #endif
 
-void run_tasks(const Threads *threads, int count, void (*task)(void *, int32_t), void *argument) {
-    Job job = {task, argument};
-    if (threads->parallel_for)
+void run_tasks(const Threads *threads, int count, Job job) {
+    if (count == 1)
+        job.task(job.argument, 0);
+    else if (threads->parallel_for)
         threads->parallel_for(threads->user, count, run_task, &job);
     else
-        run_on_own_threads(threads->count, count, &job);
+        run_on_own_threads(threads->count, count, job);
 }

@@ -16,7 +16,16 @@ void threads_start(void);
 /* What a context that asks for `wanted` threads, or 0 for the default, gets now. */
 int threads_available(int wanted, const Threads *threads);
 
-/* Calls task(argument, i) for each i below `count`, in the default float state. */
-void run_tasks(const Threads *threads, int count, void (*task)(void *, int32_t), void *argument);
+typedef struct Job {
+    void (*task)(void *argument, int32_t index);
+    void *argument;
+    /* What else the caller has just written and a task will read, or NULL. Each costs another core
+     * up to a quarter of a microsecond, so they are fetched at once and not one through another. */
+    const void *fresh[3];
+} Job;
+
+/* Calls the task for each index below `count`. The caller is in the default float state, and so
+ * will the tasks be. */
+void run_tasks(const Threads *threads, int count, Job job);
 
 #endif

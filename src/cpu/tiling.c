@@ -16,6 +16,8 @@
 enum {
     SHORT_LANES = 24, /* fewer waste most of a kernel's row */
     GOOD_LANES = 256,
+    CACHED_BYTES = 384 << 10,
+    SWEPT_BYTES = 96 << 10,
     PACKED_BYTES = 24 << 10,
     PACKED_RUN_BYTES = 128
 };
@@ -190,6 +192,21 @@ static void cover_run(Loop *loop, int port, int64_t most) {
     }
 }
 
+/* One box for each task while its share fits a core's cache. Past that, boxes are small enough for
+ * a backwards sweep to find the last ones still there. */
+static int64_t map_box_size(const Loop *loop, int64_t total, int tasks) {
+    int64_t bytes = 1;
+    for (int port = 0; port < loop->port_count; port++)
+        bytes += loop->nest.modes[0].strides[port] || loop->ports[port].is_open
+                     ? loop->ports[port].size
+                     : 0;
+    int64_t share = divide_up(total, tasks);
+    int64_t boxes = share <= CACHED_BYTES / bytes ? 1 : MIN(share / (SWEPT_BYTES / bytes + 1), 64);
+    if (loop->nest.rank > 1 && tasks > 1)
+        boxes = MAX(boxes, 8);
+    return round_up(divide_up(share, MAX(boxes, 1)), 64);
+}
+
 void choose_boxes(Loop *loop, const Program *program, int tasks) {
     Nest *nest = &loop->nest;
     if (loop->pass->fold_count)
@@ -202,11 +219,7 @@ void choose_boxes(Loop *loop, const Program *program, int tasks) {
 
     int packed = packed_bytes(loop, loop->lane_modes);
     int64_t total = lanes_of(nest, nest->rank);
-    int64_t room = loop->form != FORM_MAP ? 1 << 16
-                   : tasks == 1           ? total
-                                          : total / (8 * (int64_t)tasks);
-    if (loop->form == FORM_MAP && tasks > 1 && nest->rank == 1)
-        room = round_up(divide_up(total, tasks), 64);
+    int64_t room = loop->form == FORM_MAP ? map_box_size(loop, total, tasks) : 1 << 16;
     if (packed) {
         room = MIN(room, PACKED_BYTES / packed);
         grow_box(loop, last_lane, divide_up(GOOD_LANES, lanes_of(nest, last_lane)));

@@ -66,6 +66,12 @@ static inline IrValue is_finite(IrValue x) {
     return ir_less(ir_abs(x), ir_like(x, INFINITY));
 }
 
+/* 0 < size < bound, so that zeros, which are common in data, can stay out of a cold region. */
+static inline IrValue is_tiny(IrValue size, double bound) {
+    return ir_less_unsigned(plus(ir_as_integer(size), -1),
+                            plus(ir_as_integer(ir_like(size, bound)), -1));
+}
+
 static inline IrValue two_to_the(IrValue model, int exponent) {
     return ir_like(model, ldexp(1, exponent));
 }

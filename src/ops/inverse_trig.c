@@ -90,7 +90,7 @@ IrValue lower_atan(IrValue x) {
 
 /* Two zeros have the ratio 0, and two infinities the ratio 1. */
 static IrValue ratio_f32(IrValue small, IrValue large) {
-    large = at_least(large, 0x1p-149);
+    large = ir_select(is_zero(large), ir_like(large, 1), large);
     return ir_select(ir_equal(small, large), ir_like(small, 1), ir_div(small, large));
 }
 
@@ -102,8 +102,9 @@ static void rescale_f64(IrValue sides[2]) {
     IrValue one = ir_like(large, 1), endless = is_exactly(large, INFINITY);
     IrValue limit = ir_select(ir_equal(small, large), one, times(small, 0));
     IrValue rare[] = {ir_select(endless, limit, ir_mul(small, factor)),
-                      ir_select(endless, one, at_least(ir_mul(large, factor), 0x1p-900))};
-    ir_select_cold_all(ir_or(is_huge, is_below(large, 0x1p-900)), rare, sides, 2);
+                      ir_select(endless, one, ir_mul(large, factor))};
+    ir_select_cold_all(ir_or(is_huge, is_tiny(large, 0x1p-900)), rare, sides, 2);
+    sides[1] = at_least(sides[1], 0x1p-900); /* two zeros have the ratio 0 */
 }
 
 /* With t = atan(smaller / larger), the four octants of the upper half plane are the magnitudes of

@@ -93,9 +93,9 @@ OPERATOR(SQRT, "sqrt", 1, ALL, "the square root of x", .typing = AS_FLOAT,
 OPERATOR(RSQRT, "rsqrt", 1, REALS, "1 / sqrt(x)", .typing = AS_FLOAT,
          .real = UNARY(lower_rsqrt, 14, TIGHT))
 OPERATOR(CBRT, "cbrt", 1, REALS, "the cube root of x", .typing = AS_FLOAT,
-         .real = UNARY(lower_cbrt, 19, ELEMENTARY))
+         .real = UNARY(lower_cbrt, 21, ELEMENTARY))
 OPERATOR(HYPOT, "hypot", 2, REALS, "sqrt(x * x + y * y)", .typing = AS_FLOAT, .commutes = ALL,
-         .real = BINARY(lower_hypot, 18, ELEMENTARY))
+         .real = BINARY(lower_hypot, 19, ELEMENTARY))
 OPERATOR(EXP, "exp", 1, ALL, "e to the power x", .typing = AS_FLOAT,
          .real = UNARY(lower_exp, 17, ELEMENTARY),
          .complex = COMPLEX_UNARY(lower_complex_exp, 50, LOOSE))
@@ -151,7 +151,7 @@ OPERATOR(ATAN, "atan", 1, ALL, "the inverse tangent of x", .aliases = {"arctan"}
          .complex = COMPLEX_UNARY(lower_complex_atan, 90, LOOSE))
 OPERATOR(ATAN2, "atan2", 2, REALS, "the angle of the point with abscissa y and ordinate x",
          .aliases = {"arctan2"}, .typing = AS_FLOAT,
-         .real = BINARY(lower_atan2, 24, ELEMENTARY))
+         .real = BINARY(lower_atan2, 26, ELEMENTARY))
 OPERATOR(SINH, "sinh", 1, ALL, "the hyperbolic sine of x", .typing = AS_FLOAT,
          .real = UNARY(lower_sinh, 32, ELEMENTARY),
          .complex = COMPLEX_UNARY(lower_complex_sinh, 76, LOOSE))

@@ -38,13 +38,14 @@ static IrValue guess_inverse_cube_root(IrValue a) {
     return ir_as_float(ir_convert(IR_TO_INTEGER, guess, IR_I32));
 }
 
-/* For a positive a whose last place is normal. Before the final rounding the error is below half an
- * ULP, so a root that fits is exact. */
+/* For 0, or a positive a whose last place is normal. Before the final rounding the error is below
+ * half an ULP, so a root that fits is exact. */
 static IrValue cube_root(IrValue a) {
     IrValue y = guess_inverse_cube_root(a);
     IrValue root = ir_mul(a, ir_mul(y, y));
     root = ir_mul(root, polynomial(ir_mul(root, y), &cube_root_series));
-    IrValue square = ir_mul(root, root);
+    /* The least normal number changes no square but that of zero, which must not divide. */
+    IrValue square = ir_mad(root, root, two_to_the(a, 1 - exponent_bias(a)));
     return times_plus(ir_div(fma_negated(root, square, a), square), 1.0 / 3, root);
 }
 
@@ -53,10 +54,9 @@ IrValue lower_cbrt(IrValue x) {
     IrValue a = ir_abs(x);
     int lift = mantissa_bits(x);
     IrValue lifted = ir_mul(cube_root(ir_mul(a, two_to_the(a, 3 * lift))), two_to_the(a, -lift));
-    /* Zero and infinity are their own roots, and equal to their doubles. */
-    IrValue rare = ir_select(ir_equal(a, ir_add(a, a)), a, lifted);
-    IrValue odd = ir_or(is_below(a, ldexp(4, lift - exponent_bias(a))), is_exactly(a, INFINITY));
-    return with_sign_of(ir_select_cold(odd, rare, cube_root(a)), x);
+    IrValue endless = is_exactly(a, INFINITY);
+    IrValue odd = ir_or(is_tiny(a, ldexp(4, lift - exponent_bias(a))), endless);
+    return with_sign_of(ir_select_cold(odd, ir_select(endless, a, lifted), cube_root(a)), x);
 }
 
 /* The sum of squares is rounded just once, so that a root that fits is exact. */
@@ -81,6 +81,6 @@ IrValue lower_hypot(IrValue x, IrValue y) {
     IrValue rare = root_of_squares(ir_mul(small, factor), ir_mul(large, factor));
     rare = ir_select(ir_or(is_exactly(a, INFINITY), is_exactly(b, INFINITY)), ir_like(x, INFINITY),
                      ir_div(rare, factor));
-    return ir_select_cold(ir_or(is_huge, is_below(large, 1 / reach)), rare,
+    return ir_select_cold(ir_or(is_huge, is_tiny(large, 1 / reach)), rare,
                           root_of_squares(small, large));
 }

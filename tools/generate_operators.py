@@ -37,7 +37,13 @@ TYPINGS = {
 }
 RESULTS = {"GIVES_BOOL": "bool", "GIVES_REAL": "real", "GIVES_INDEX": "int64"}
 ARITY_NAMES = {1: "Unary", 2: "Binary", 3: "Ternary"}
-STUB_EXCEPTIONS = {"clip": "Clip", "astype": "Cast", "var": "Spread", "std": "Spread"}
+STUB_EXCEPTIONS = {
+    "clip": "Clip",
+    "astype": "Cast",
+    "copy": "Copy",
+    "var": "Spread",
+    "std": "Spread",
+}
 # For each inexact type, the slots that may serve it and the place of its bound in their pair.
 INEXACT_TYPES = {
     "float16": (("half", "real", "any"), 0),

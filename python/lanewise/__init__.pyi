@@ -126,7 +126,7 @@ real: _typing.Unary
 imag: _typing.Unary
 where: _typing.Ternary
 astype: _typing.Cast
-copy: _typing.Unary
+copy: _typing.Copy
 sum: _typing.Reduction
 prod: _typing.Reduction
 mean: _typing.Reduction

@@ -63,22 +63,23 @@ def _store_results(result: Any, out: Any, trace: Trace) -> Any:
     return remake(result, stored) if is_tuple(result) else stored[0]
 
 
+def _stand_in(trace: Trace, buffers: list[Buffer], source: Source) -> Traced:
+    is_array = isinstance(source.value, np.ndarray)
+    buffers.append(Buffer(trace, _graph.leaf(source), source.value if is_array else None))
+    return Traced(buffers[-1], is_scalar=not is_array)
+
+
 class _Recording:
     """One run of the function on traced arguments."""
 
     def __init__(self, fixed: set[int]) -> None:
         self.trace = Trace()
-        self.arguments = Arguments(fixed, self._stand_in)
+        self._buffers: list[Buffer] = []
+        # A bound method would make a cycle, and keep the caller's arrays until it is collected.
+        self.arguments = Arguments(fixed, functools.partial(_stand_in, self.trace, self._buffers))
         self.listing = Listing()
         self.returned: list[int | str] = []  # an argument's index, or a new operand's name
         self.rebuild: Any = None
-        self._buffers: list[Buffer] = []
-
-    def _stand_in(self, source: Source) -> Traced:
-        is_array = isinstance(source.value, np.ndarray)
-        buffer = Buffer(self.trace, _graph.leaf(source), source.value if is_array else None)
-        self._buffers.append(buffer)
-        return Traced(buffer, is_scalar=not is_array)
 
     def _return(self, value: Any) -> int | str:
         if type(value) is Traced and not value._view:

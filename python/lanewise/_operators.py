@@ -26,6 +26,7 @@ _KEYWORDS: dict[str, tuple[object, str]] = {
     "min": (None, "The lower bound, which is applied first."),
     "max": (None, "The upper bound."),
     "copy": (True, "If False, x itself is returned when it has the type already."),
+    "order": ("K", "The result's layout: 'C', 'F', or 'K' to follow x."),
     "device": (None, "'cpu' or None."),
 }
 

@@ -9,6 +9,7 @@ from typing_extensions import Unpack
 from ._core import Operator
 
 _Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+_Order: TypeAlias = Literal["K", "C", "F"]
 _Bound: TypeAlias = ArrayLike | None
 
 class _Options(TypedDict, total=False):
@@ -49,6 +50,12 @@ class Cast(Operator):
         copy: bool = True,
         device: Literal["cpu"] | None = None,
         out: NDArray[Any] | None = None,
+        order: _Order = "K",
+    ) -> Any: ...
+
+class Copy(Operator):
+    def __call__(
+        self, x: ArrayLike, /, *, order: _Order = "K", **options: Unpack[_Options]
     ) -> Any: ...
 
 class Reduction(Operator):

@@ -46,11 +46,18 @@ static lw_plan *make_plan(const call_state *call) {
     return NULL;
 }
 
+/* memcmp is slower here: its wide loads wait for the narrow stores that have just been made. */
+static bool same_words(const int64_t *a, const int64_t *b, size_t length) {
+    for (size_t i = 0; i < length; i++)
+        if (a[i] != b[i])
+            return false;
+    return true;
+}
+
 static const lw_plan *find_shortcut(const call_state *call) {
     for (int i = 0; i < SHORTCUT_COUNT; i++) {
         const shortcut *known = &call->program->shortcuts[i];
-        if (known->length == call->length &&
-            memcmp(known->words, call->words, call->length * sizeof *call->words) == 0)
+        if (known->length == call->length && same_words(known->words, call->words, call->length))
             return known->plan;
     }
     return NULL;
@@ -152,12 +159,31 @@ static PyObject *describe(const lw_plan *plan, uint32_t flags) {
     return description;
 }
 
+/* Takes over the description. */
+static PyObject *mention_copies(call_state *call, const lw_plan *plan, PyObject *description) {
+    /* Addresses that no memory has stand in for the outputs that a real call would allocate. */
+    for (uint64_t rest = call->fresh; rest; rest &= rest - 1) {
+        int i = __builtin_ctzll(rest);
+        call->data[i] =
+            (void *)(uintptr_t)((uint64_t)(i + 1) << 57); // NOLINT(performance-no-int-to-ptr)
+    }
+    uint64_t copied = lw_plan_copied_operands(plan, call->data);
+    for (; description && copied; copied &= copied - 1) {
+        const char *name = lw_expr_operand_name(call->program->expr, __builtin_ctzll(copied));
+        PyUnicode_AppendAndDel(
+            &description,
+            PyUnicode_FromFormat("'%s' overlaps an output, so it is copied first\n", name));
+    }
+    return description;
+}
+
 PyObject *call_explain(call_state *call, action what) {
     lw_plan *plan = make_plan(call);
     if (!plan)
         return NULL;
     PyObject *description =
         describe(plan, what == ACTION_EXPLAIN_CODE ? LW_EXPLAIN_IR | LW_EXPLAIN_CODE : 0);
+    description = mention_copies(call, plan, description);
     lw_plan_destroy(plan);
     return description;
 }

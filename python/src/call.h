@@ -41,6 +41,8 @@ typedef struct call_state {
 void call_begin(call_state *call, program_object *program);
 /* The value must outlive the call. NULL is an output to allocate. */
 bool call_add(call_state *call, PyObject *value);
+/* Adds an output to allocate, shaped like the last operand, in C or Fortran order. */
+bool call_add_like(call_state *call, NPY_ORDER order);
 /* Replaces the last operand with a view of it. */
 bool call_view(call_state *call, const view_step *steps, Py_ssize_t count);
 bool call_run(call_state *call);

@@ -123,14 +123,32 @@ static bool add_other(call_state *call, PyObject *value, bool written) {
     return add_array(call, (PyArrayObject *)array, written);
 }
 
+static bool commit_fresh(call_state *call, int rank) {
+    call->fresh |= (uint64_t)1 << call->count;
+    call->results[call->count] = NULL;
+    return commit(call, NULL, LW_AUTO, 0, rank);
+}
+
+bool call_add_like(call_state *call, NPY_ORDER order) {
+    if (!make_room(call))
+        return false;
+    lw_tensor model = tensor_at(call->words + call->last);
+    int64_t *extents = call->words + call->length + 1;
+    int64_t stride = 1;
+    for (int i = 0; i < model.rank; i++) {
+        int axis = order == NPY_FORTRANORDER ? i : model.rank - 1 - i;
+        extents[axis] = model.extents[axis];
+        extents[model.rank + axis] = stride;
+        stride *= extents[axis];
+    }
+    return commit_fresh(call, model.rank);
+}
+
 bool call_add(call_state *call, PyObject *value) {
     if (!make_room(call))
         return false;
-    if (!value) {
-        call->fresh |= (uint64_t)1 << call->count;
-        call->results[call->count] = NULL;
-        return commit(call, NULL, LW_AUTO, 0, LW_AUTO_RANK);
-    }
+    if (!value)
+        return commit_fresh(call, LW_AUTO_RANK);
     bool written = call->program->outputs >> call->count & 1;
     if (PyArray_CheckExact(value))
         return add_array(call, (PyArrayObject *)value, written);

@@ -13,12 +13,13 @@ typedef enum keyword {
     KEY_MAX,
     KEY_COPY,
     KEY_DEVICE,
+    KEY_ORDER,
     KEY_COUNT
 } keyword;
 
 static const char *const keyword_texts[KEY_COUNT] = {"out", "axis",       "keepdims", "dtype",
                                                      "nan", "correction", "ddof",     "min",
-                                                     "max", "copy",       "device"};
+                                                     "max", "copy",       "device",   "order"};
 static PyObject *keyword_names[KEY_COUNT];
 
 /* All that an operator's expression depends on. */
@@ -45,6 +46,7 @@ typedef struct operator_object {
 typedef struct request {
     PyObject *inputs[3];
     PyObject *keywords[KEY_COUNT];
+    NPY_ORDER order;
     form form;
 } request;
 
@@ -122,6 +124,18 @@ static bool check_device(PyObject *device) {
     return false;
 }
 
+static bool parse_order(PyObject *const *given, NPY_ORDER *order) {
+    PyObject *name = given[KEY_ORDER];
+    if (is_text(name, "K"))
+        return true;
+    *order = is_text(name, "F") ? NPY_FORTRANORDER : NPY_CORDER;
+    if (*order == NPY_CORDER && !is_text(name, "C"))
+        PyErr_Format(PyExc_ValueError, "order= is \"K\", \"C\" or \"F\", not %R", name);
+    else if (given[KEY_OUT])
+        PyErr_SetString(PyExc_ValueError, "give order= or out=, not both");
+    return !PyErr_Occurred();
+}
+
 static bool parse_options(PyObject *const *given, operator_options *options) {
     lw_op_options *op = &options->op;
     if (given[KEY_KEEPDIMS])
@@ -140,6 +154,7 @@ static PyObject *unless_none(PyObject *value) {
 
 static bool parse_request(const operator_object *self, const arguments *given, request *asked) {
     memset(asked->keywords, 0, sizeof asked->keywords);
+    asked->order = NPY_KEEPORDER;
     asked->form.absent = 0;
     asked->form.options.op = (lw_op_options){0};
     asked->form.options.axis_count = LW_ALL_AXES;
@@ -152,6 +167,8 @@ static bool parse_request(const operator_object *self, const arguments *given, r
         if (out && PyTuple_Check(out) && PyTuple_GET_SIZE(out) == 1)
             out = PyTuple_GET_ITEM(out, 0);
         asked->keywords[KEY_OUT] = unless_none(out);
+        if (asked->keywords[KEY_ORDER] && !parse_order(asked->keywords, &asked->order))
+            return false;
     }
     if (self->op == LW_OP_CLIP) {
         asked->inputs[1] = unless_none(asked->keywords[KEY_MIN]);
@@ -246,6 +263,8 @@ static PyObject *or_none(PyObject *value) {
 }
 
 static PyObject *trace(operator_object *self, const request *asked) {
+    if (asked->order != NPY_KEEPORDER)
+        return PyErr_Format(PyExc_TypeError, "order= cannot be traced; pass out= to the call");
     PyObject *inputs = PyTuple_New(self->info.arity);
     for (int i = 0; inputs && i < self->info.arity; i++)
         PyTuple_SET_ITEM(inputs, i, Py_NewRef(or_none(asked->inputs[i])));
@@ -265,7 +284,8 @@ static PyObject *run(operator_object *self, const request *asked, action what) {
     bool ok = true;
     for (int i = 0; ok && i < self->info.arity; i++)
         ok = !asked->inputs[i] || call_add(&call, asked->inputs[i]);
-    if (ok && call_add(&call, out)) {
+    if (ok && (asked->order == NPY_KEEPORDER ? call_add(&call, out)
+                                             : call_add_like(&call, asked->order))) {
         if (what != ACTION_RUN)
             result = call_explain(&call, what);
         else if (call_run(&call))
@@ -278,8 +298,8 @@ static PyObject *run(operator_object *self, const request *asked, action what) {
 /* Whether astype(x, dtype, copy=False) has nothing to do. */
 static bool needs_no_copy(const request *asked) {
     PyArrayObject *x = (PyArrayObject *)asked->inputs[0];
-    return asked->keywords[KEY_COPY] == Py_False && !asked->keywords[KEY_OUT] &&
-           PyArray_CheckExact(x) && PyArray_ISNOTSWAPPED(x) &&
+    return asked->keywords[KEY_COPY] == Py_False && asked->order == NPY_KEEPORDER &&
+           !asked->keywords[KEY_OUT] && PyArray_CheckExact(x) && PyArray_ISNOTSWAPPED(x) &&
            type_of_dtype(PyArray_DESCR(x)) == asked->form.options.op.type;
 }
 
@@ -322,6 +342,8 @@ static void choose_parameters(operator_object *self) {
         allow_by_position(self, KEY_MIN);
         allow_by_position(self, KEY_MAX);
     }
+    if (self->op == LW_OP_COPY || self->op == LW_OP_ASTYPE)
+        self->keywords |= 1U << KEY_ORDER;
     if (self->op == LW_OP_ASTYPE) {
         self->keywords |= 1U << KEY_COPY | 1U << KEY_DEVICE;
         allow_by_position(self, KEY_DTYPE);

@@ -114,9 +114,11 @@ static int read_numpy_scalar(PyObject *value, scalar *storage, lw_tensor *tensor
         return -1;
     tensor->type = type_of_dtype(dtype);
     tensor->flags = 0;
-    int outcome = 0;
-    if (tensor->type != LW_AUTO)
+    int outcome = tensor->type != LW_AUTO;
+    if (tensor->type == LW_BFLOAT16)
         outcome = PyArray_Pack(dtype, storage, value) < 0 ? -1 : 1;
+    else if (outcome)
+        PyArray_ScalarAsCtype(value, storage);
     Py_DECREF(dtype);
     return outcome;
 }

@@ -74,6 +74,13 @@ def test_a_threaded_call_works_in_a_forked_child(backend, rng):
     assert lw.sum(lw.tanh(x)) == expected
 
 
+def test_tracing_does_not_keep_the_arguments():
+    x = np.ones(4)
+    before = sys.getrefcount(x)
+    lw.fuse(lambda x, n: x[n:] + 1)(x, 1)
+    assert sys.getrefcount(x) == before
+
+
 SHIFTED = lw.fuse(lambda x, y: (x[1:] + y, x.sum(), {"y": y}))
 MASKED = np.ma.ones(4)
 
@@ -105,7 +112,7 @@ def test_calls_leak_nothing(call):
         for _ in range(count):
             with contextlib.suppress(TypeError, ValueError, OverflowError, SyntaxError):
                 call(x)
-        gc.collect(1)
+        gc.collect()
         counts = [sys.getrefcount(item) for item in (x, x.dtype, MASKED, lw.add, SHIFTED)]
         return counts, tracemalloc.get_traced_memory()[0]
 

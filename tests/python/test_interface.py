@@ -170,6 +170,15 @@ def test_results_are_laid_out_like_the_inputs():
     assert lw.negative(X[::-1, ::2]).flags.c_contiguous
 
 
+@pytest.mark.parametrize("order", ["K", "C", "F"])
+def test_a_copy_in_a_given_order(order):
+    for x in (np.arange(60).reshape(3, 4, 5).transpose(1, 2, 0), X.T, X[:0], X[0, 0], [[1, 2]]):
+        for result in (lw.copy(x, order=order), lw.astype(x, np.int8, order=order)):
+            expected = np.array(x, result.dtype, order=order)
+            assert_identical(result, expected)
+            assert result.strides == expected.strides or min(result.shape) < 2
+
+
 def test_results_are_ordinary_aligned_arrays():
     result = lw.add(X, X)
     assert result.flags.owndata
@@ -295,6 +304,8 @@ def test_nothing_is_dropped_silently(call, value, message):
         (lambda out: lw.sum(X, axis=1.0), TypeError, "integer"),
         (lambda out: lw.max(X, nan="skip"), ValueError, "'skip'"),
         (lambda out: lw.var(X, ddof=1, correction=1), ValueError, "not both"),
+        (lambda out: lw.copy(X, order="Z"), ValueError, "'Z'"),
+        (lambda out: lw.copy(X, order="F", out=out), ValueError, "not both"),
         (lambda out: lw.astype(X), TypeError, "dtype"),
         (lambda out: lw.astype(X, str), TypeError, "does not compute"),
         (lambda out: lw.negative(np.broadcast_to(1.0, 2**56)), MemoryError, "bytes"),
@@ -313,3 +324,10 @@ def test_explain_computes_nothing():
     assert "float32" in plan
     assert len(lw.add.explain_code(X, X, out=out)) > len(plan)
     assert not out.any()
+
+
+def test_explain_shows_the_copy_that_overlap_needs():
+    x = np.ones((4, 4))
+    assert "copied" not in lw.add.explain(x, x, out=x)
+    assert "'y' overlaps an output" in lw.add.explain(x, x.T, out=x)
+    assert "'y' overlaps an output" in lw.explain("x = x + y; -x, x * 2", x=x, y=x.T)

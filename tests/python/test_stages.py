@@ -144,8 +144,9 @@ def test_pairwise_distances(backend, rng):
     np.testing.assert_allclose([fused(p, q), by_labels], [expected] * 2, 1e-15)
 
 
-def test_growing_rows_share_a_few_kernels(backend):
+def test_growing_rows_share_a_few_kernels():
+    before = lw.stats()["compilations"]
     fused, x = lw.fuse(softmax), np.zeros(3 * 4096, np.float32)
     for length in range(1, 4097):
         assert fused(x[: 3 * length].reshape(3, length), None, -1)[2, -1] == np.float32(1) / length
-    assert lw.stats()["compilations"] <= 12
+    assert lw.stats()["compilations"] - before <= 12

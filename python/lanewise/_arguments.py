@@ -1,5 +1,6 @@
 """Which arguments of a fused call are run-time values, and which calls can share its trace."""
 
+import array
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from ._graph import Source
 from ._views import Shape
 
 # As pattern_kind in variant.c.
-ARRAY, SCALAR, STATIC, TUPLE = range(4)
+ARRAY, SCALAR, PINNED, STATIC, TUPLE = range(5)
 
 
 class Pattern(NamedTuple):
@@ -48,24 +49,20 @@ def converted(value: Any, name: str) -> Any:
     is_array_like = any(
         hasattr(kind, key) for key in ("__array__", "__array_interface__", "toarray")
     )
-    if not is_array_like and kind not in (list, memoryview):
+    if not is_array_like and kind not in (list, memoryview, array.array):
         return value
-    array = as_array(value, name)
-    if isinstance(value, np.ndarray):
-        return value
-    array = array.view()
-    array.flags.writeable = False  # a write to it might not reach the caller's object
-    return array
+    result = as_array(value, name).view()
+    result.flags.writeable = False  # a write to it might not reach the caller's object
+    return value if isinstance(value, np.ndarray) else result
 
 
 class Arguments:
     """Walks over a call's arguments in the order in which the extension matches them."""
 
-    def __init__(self, fixed: set[int], stand_in: Callable[[Source], Any]) -> None:
+    def __init__(self, stand_in: Callable[[Source], Any]) -> None:
         self.patterns: list[Pattern] = []
         self.sources: list[Source] = []
-        self.pattern_of: list[int] = []  # for each source
-        self._fixed = fixed
+        self._pattern_of: dict[Source, int] = {}
         self._stand_in = stand_in
 
     def replace(self, value: Any, name: str) -> Any:
@@ -79,17 +76,21 @@ class Arguments:
         if isinstance(value, np.ndarray):
             dtype = value.dtype if value.dtype.isnative else value.dtype.newbyteorder()
             pattern = Pattern(ARRAY, type(value), value.ndim, dtype, value.shape)
-        elif is_number and len(self.patterns) not in self._fixed:
+        elif is_number:
             pattern = Pattern(SCALAR, type(value))
         else:
             self.patterns.append(Pattern(STATIC, value))
             return value
         if len(self.sources) == _core.MAX_LEAVES:
             raise ValueError(f"a fused call takes at most {_core.MAX_LEAVES} arrays and numbers")
-        self.pattern_of.append(len(self.patterns))
+        source = Source(name, value, len(self.sources))
+        self._pattern_of[source] = len(self.patterns)
         self.patterns.append(pattern)
-        self.sources.append(Source(name, value, len(self.sources)))
-        return self._stand_in(self.sources[-1])
+        self.sources.append(source)
+        return self._stand_in(source)
 
-    def signature(self, with_shapes: bool) -> tuple[Pattern, ...]:
-        return tuple(item if with_shapes else item._replace(shape=None) for item in self.patterns)
+    def signature(self, with_shapes: bool, pinned: Iterable[Source]) -> tuple[Pattern, ...]:
+        patterns = [item if with_shapes else item._replace(shape=None) for item in self.patterns]
+        for source in pinned:
+            patterns[self._pattern_of[source]] = Pattern(PINNED, source.value)
+        return tuple(patterns)

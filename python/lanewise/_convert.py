@@ -16,7 +16,8 @@ def is_scalar(value: object) -> bool:
 def _loss(value: Any) -> str | None:
     """What converting the value to a plain array would drop, and the way round."""
     kind = type(value)
-    if isinstance(value, np.ndarray) and isinstance(value, np.ma.MaskedArray):
+    is_array = issubclass(kind, np.ndarray)
+    if is_array and isinstance(value, np.ma.MaskedArray):
         return "is a masked array; pass x.filled(np.nan) and use nan='ignore', or pass x.data"
     if any(hasattr(value, name) for name in ("unit", "units")) and not hasattr(kind, "dims"):
         return "has units; pass its plain magnitude, such as x.magnitude or x.value"
@@ -28,7 +29,7 @@ def _loss(value: Any) -> str | None:
         return "has named dimensions; pass x.rename(None)"
     if hasattr(kind, "toarray"):
         return "is sparse; pass x.toarray()"
-    if isinstance(value, np.ndarray) and kind.__array_ufunc__ is not np.ndarray.__array_ufunc__:
+    if is_array and kind.__array_ufunc__ is not np.ndarray.__array_ufunc__:
         return f"is a {kind.__name__}, which has arithmetic of its own; pass np.asarray(x)"
     return None
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from . import _core, _graph
 from ._arguments import Arguments, converted, is_tuple, remake
-from ._graph import Leaf, Source
+from ._graph import Leaf, Node, Source
 from ._guards import find_guards
 from ._lowering import ARGUMENT, FRESH, Compiler, Listing, Origin
-from ._trace import Buffer, NeedsIntegers, Trace, active
+from ._trace import Buffer, Trace, active
 from ._traced import Traced, node_of, store
 
 _MAX_VARIANTS = 64
@@ -72,31 +72,33 @@ def _stand_in(trace: Trace, buffers: list[Buffer], source: Source) -> Traced:
 class _Recording:
     """One run of the function on traced arguments."""
 
-    def __init__(self, fixed: set[int]) -> None:
+    def __init__(self) -> None:
         self.trace = Trace()
         self._buffers: list[Buffer] = []
         # A bound method would make a cycle, and keep the caller's arrays until it is collected.
-        self.arguments = Arguments(fixed, functools.partial(_stand_in, self.trace, self._buffers))
-        self.listing = Listing()
+        self.arguments = Arguments(functools.partial(_stand_in, self.trace, self._buffers))
+        self.listing: Listing
         self.returned: list[int | str] = []  # an argument's index, or a new operand's name
         self.rebuild: Any = None
 
-    def _return(self, value: Any) -> int | str:
+    def _returned(self, value: Any) -> int | Node:
         if type(value) is Traced and not value._view:
             buffer = value._buffer
             if buffer.writes and buffer in self._buffers:
                 return self._buffers.index(buffer)
-        return self.listing.result(node_of(value, self.trace))
+        return node_of(value, self.trace)
 
     def finish(self, result: Any) -> None:
+        arrays: list[Any] = []
+        _map_arrays(result, arrays.append)
+        values = [self._returned(array) for array in arrays]
+        listing = self.listing = Listing(self.trace.uses_shapes)
         for buffer in self._buffers:
             for view, value in buffer.writes.items():
                 target = _graph.view_of(buffer.original, view)
                 assert isinstance(target, Leaf)
-                self.listing.write(target, value)
-        arrays: list[Any] = []
-        _map_arrays(result, arrays.append)
-        self.returned = [self._return(array) for array in arrays]
+                listing.write(target, value)
+        self.returned = [item if isinstance(item, int) else listing.result(item) for item in values]
         self.rebuild = _rebuilder(result, arrays)
 
 
@@ -124,28 +126,21 @@ class _Tracer:
         result = self.function(*args, **kwargs)
         return result if out is None else _store_results(result, out, trace)
 
-    def _record(self, fixed: set[int], args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Recording:
-        """Trace, and trace again each time that Python needs more of the integers."""
-        while True:
-            recording = _Recording(fixed)
-            trace = active.trace = recording.trace
-            try:
-                traced = self._each(recording.arguments.replace, args, kwargs)
-                recording.finish(self._run(trace, *traced))
-            except (Exception, NeedsIntegers):
-                if not trace.needed_integers:  # else NumPy may have put its own error for ours
-                    raise
-            finally:
-                active.trace = None
-            if not trace.needed_integers:
-                return recording
-            fixed |= {recording.arguments.pattern_of[i] for i in trace.needed_integers}
+    def _record(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Recording:
+        recording = _Recording()
+        active.trace = recording.trace
+        try:
+            traced = self._each(recording.arguments.replace, args, kwargs)
+            recording.finish(self._run(recording.trace, *traced))
+        finally:
+            active.trace = None
+        return recording
 
     def _trace_and_run(self, args: tuple[Any, ...], kwargs: dict[str, Any], action: int) -> Any:
         guards = find_guards(
-            self.function, *self._each(Arguments(set(), lambda _: None).replace, args, kwargs)
+            self.function, *self._each(Arguments(lambda _: None).replace, args, kwargs)
         )
-        recording = self._record(set(), args, kwargs)
+        recording = self._record(args, kwargs)
         program, operands = self._compiler.compile(recording.listing)
         returned = tuple(
             Origin(ARGUMENT, key) if isinstance(key, int) else Origin(FRESH, [*operands].index(key))
@@ -155,7 +150,7 @@ class _Tracer:
             program,
             len(args),
             tuple(kwargs),
-            recording.arguments.signature(recording.trace.uses_shapes),
+            recording.arguments.signature(recording.trace.uses_shapes, recording.trace.pinned),
             guards or (),
             tuple(operands.values()),
             returned,

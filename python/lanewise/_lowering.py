@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._graph import Constant, Leaf, Node, Operation, Rearranged, postorder
 from ._operators import INFO
-from ._views import View
+from ._views import View, selection
 
 # As source_kind in variant.c.
 ARGUMENT, BOUND, FRESH = range(3)
@@ -64,7 +64,8 @@ def _literal(value: Any) -> _Literal:
 class Listing:
     """The instructions of one graph."""
 
-    def __init__(self) -> None:
+    def __init__(self, shapes_are_fixed: bool) -> None:
+        self._shapes_are_fixed = shapes_are_fixed
         self.instructions: list[_Instruction] = []
         self.origins: dict[str, Origin] = {}
         self._positions: dict[Node | None, int | None] = {None: None}
@@ -74,7 +75,9 @@ class Listing:
         source, name = leaf.source, leaf.source.name
         if leaf.view:
             numbered = f"{name} (view {len(self._view_names) + 1})"
-            name = self._view_names.setdefault((source, leaf.view), numbered)
+            shape = np.shape(source.value)
+            key = selection(shape, leaf.view) if self._shapes_are_fixed else leaf.view
+            name = self._view_names.setdefault((source, key), numbered)
         if source.index is None:
             self.origins[name] = Origin(BOUND, 0, source.value, leaf.view)
         else:

@@ -148,7 +148,7 @@ def call_function(
 ) -> Any:
     reduction = {"amax": "max", "amin": "min"}.get(name, name.removeprefix("nan"))
     if module == "numpy" and reduction in _REDUCTION_PARAMETERS:
-        x, *rest = args
+        x, *rest = args or [kwargs.pop("a")]
         parameters = _REDUCTION_PARAMETERS[reduction][: len(rest)]
         nan = {"nan": "ignore"} if name.startswith("nan") else {}
         return OPERATORS[reduction](x, **dict(zip(parameters, rest, strict=True)), **kwargs, **nan)

@@ -1,24 +1,64 @@
 """The state of one trace: what has been written, and what Python has looked at."""
 
+import operator
 import threading
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from . import _graph
-from ._convert import Array, as_array
-from ._graph import Leaf, Node, Source
+from ._convert import Array, as_array, is_scalar
+from ._graph import Constant, Leaf, Node, Operation, Source
+from ._operators import OPERATORS
 from ._views import View, array_after, shape_after
 
+# The operators of Python's syntax, which on Python numbers keep their Python meaning.
+ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "floor_divide": operator.floordiv,
+    "remainder": operator.mod,
+    "pow": operator.pow,
+    "bitwise_and": operator.and_,
+    "bitwise_or": operator.or_,
+    "bitwise_xor": operator.xor,
+    "bitwise_left_shift": operator.lshift,
+    "bitwise_right_shift": operator.rshift,
+}
+PYTHON_OPERATORS: dict[str, Callable[..., Any]] = {
+    **ARITHMETIC,
+    "negative": operator.neg,
+    "positive": operator.pos,
+    "abs": operator.abs,
+    "bitwise_invert": operator.invert,
+    "equal": operator.eq,
+    "not_equal": operator.ne,
+    "less": operator.lt,
+    "less_equal": operator.le,
+    "greater": operator.gt,
+    "greater_equal": operator.ge,
+}
 
-class NeedsIntegers(BaseException):
-    """Abandons a trace, to be repeated with some integer arguments as plain values."""
+
+def _evaluate(node: Node, inputs: list[Any]) -> Any:
+    if isinstance(node, Leaf):
+        return node.source.value
+    if isinstance(node, Constant):
+        return node.value
+    assert isinstance(node, Operation)
+    if node.weak and node.name in PYTHON_OPERATORS:
+        return PYTHON_OPERATORS[node.name](*inputs)
+    nan = {"nan": "ignore"} if node.options.nan else {}
+    return OPERATORS[node.name](*inputs, dtype=node.options.dtype, **nan)
 
 
 class Trace:
     def __init__(self) -> None:
         self.uses_shapes = False
-        self.needed_integers: set[int] = set()
+        self.pinned: set[Source] = set()  # arguments whose values Python has seen
         self._captured: dict[int, Leaf] = {}
         self._capture_count = 0
 
@@ -35,18 +75,25 @@ class Trace:
         self._captured[id(value)] = _graph.leaf(source)
         return self._captured[id(value)]
 
-    def demand_value(self, node: Node, use: str) -> NoReturn:
-        """Python wants the node's value, which it can have if that follows from integers alone."""
+    def _may_know(self, node: Node, floats_too: bool) -> bool:
+        if not isinstance(node, Leaf):
+            return isinstance(node, Constant | Operation)
+        is_allowed = floats_too or node.dtype.kind in "biu" or node.source in self.pinned
+        return is_allowed and is_scalar(node.source.value)
+
+    def value_of(self, node: Node, floats_too: bool = False) -> Any:
+        """The value of a node that follows from integer arguments alone, or else None.
+
+        The trace then serves only calls with the same values of those arguments.
+        """
         nodes = _graph.postorder([node], Node.present_inputs)
-        sources = [item.source for item in nodes if isinstance(item, Leaf)]
-        if sources and all(isinstance(s.value, int | np.integer | np.bool_) for s in sources):
-            self.needed_integers.update(s.index for s in sources if s.index is not None)
-            raise NeedsIntegers
-        raise TypeError(
-            f"{use} needs the value of a traced array or float, which is not known until the "
-            "fused function runs; choose between values with lanewise.where(condition, a, b), "
-            "and use lanewise's or NumPy's functions in place of those of math"
-        )
+        if not all(self._may_know(item, floats_too) for item in nodes):
+            return None
+        self.pinned.update(item.source for item in nodes if isinstance(item, Leaf))
+        values: dict[Node | None, Any] = {None: None}
+        for item in nodes:
+            values[item] = _evaluate(item, [values[below] for below in item.inputs])
+        return values[node]
 
 
 def _same_contents(a: Array, b: Array) -> bool:

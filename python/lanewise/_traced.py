@@ -1,18 +1,20 @@
 """The stand-in for an array or a number while a function is traced."""
 
 import math
+import operator
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from . import _core, _graph, _numpy_api
-from ._convert import is_scalar
+from ._convert import Array, is_scalar
 from ._graph import DType, Node, Options
-from ._trace import Buffer, Trace
+from ._trace import ARITHMETIC, PYTHON_OPERATORS, Buffer, Trace, active
 from ._views import Shape, View, index_steps, permutation_steps, shape_after
 
+_KEEP_BOOLS = ("bitwise_and", "bitwise_or", "bitwise_xor")
 _PYTHON_TYPES: dict[str, type] = {"b": bool, "i": int, "f": float, "c": complex}
 
 
@@ -29,8 +31,15 @@ class Traced:
     def _read(self) -> Node:
         return self._buffer.read(self._view)
 
-    def _demand_value(self, use: str) -> NoReturn:
-        self._buffer.trace.demand_value(self._read(), use)
+    def _value(self, use: str, floats_too: bool = False) -> Any:
+        value = self._buffer.trace.value_of(self._read(), floats_too)
+        if value is None:
+            raise TypeError(
+                f"{use} needs the value of a traced array or float, which is not known until the "
+                "fused function runs; choose between values with lanewise.where(condition, a, b), "
+                "and use lanewise's or NumPy's functions in place of those of math"
+            )
+        return value
 
     def _traced_shape(self) -> Shape:
         return shape_after(self._buffer.original.shape, self._view)
@@ -133,15 +142,21 @@ class Traced:
     def __array_function__(self, function: Any, _types: Any, args: Any, kwargs: Any) -> Any:
         return _numpy_api.call_function(function.__name__, args, kwargs, function.__module__)
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
-        self._demand_value("conversion to a NumPy array")
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        return np.asarray(self._value("conversion to a NumPy array", floats_too=True), dtype)
 
     def __getattr__(self, name: str) -> Any:
         if name in _numpy_api.METHODS:
             return lambda *args, **kwargs: _numpy_api.call_function(name, (self, *args), kwargs)
-        if self._is_scalar and not name.startswith("_") and hasattr(self.__class__, name):
-            self._demand_value(f".{name}")
+        if not name.startswith("_") and self._is_scalar and hasattr(self.__class__, name):
+            return getattr(self._value(f".{name}"), name)
         raise AttributeError(f"a traced array has no attribute {name!r}")
+
+    def __copy__(self) -> "Traced":
+        return Traced(Buffer(self._buffer.trace, self._read()), is_scalar=self._is_scalar)
+
+    def __deepcopy__(self, _memo: Any) -> "Traced":
+        return self.__copy__()
 
     def __divmod__(self, other: Any) -> tuple["Traced", "Traced"]:
         return compute("floor_divide", self, other), compute("remainder", self, other)
@@ -149,14 +164,17 @@ class Traced:
     def __rdivmod__(self, other: Any) -> tuple["Traced", "Traced"]:
         return compute("floor_divide", other, self), compute("remainder", other, self)
 
+    def _for_text(self) -> Any:
+        is_current = self._is_scalar and self._buffer.trace is active.trace
+        value = self._buffer.trace.value_of(self._read()) if is_current else None
+        return f"<traced {self.dtype} of rank {self.ndim}>" if value is None else value
+
+    def __format__(self, specification: str) -> str:
+        value = self._for_text()
+        return value if isinstance(value, str) else format(value, specification)
+
     def __repr__(self) -> str:
-        if self._is_scalar and self.dtype.kind in "iu" and _is_argument(self._buffer.original):
-            self._demand_value("repr()")
-        return f"<traced {self.dtype} of rank {self.ndim}>"
-
-
-def _is_argument(node: Node) -> bool:
-    return isinstance(node, _graph.Leaf) and not isinstance(node.source.value, np.ndarray)
+        return format(self)
 
 
 def _read_only(value: Traced) -> Traced:
@@ -181,14 +199,18 @@ def _trace_of(*values: Any) -> Trace:
     return buffer.trace
 
 
-def compute(name: str, *values: Any) -> Traced:
+def compute(name: str, *values: Any) -> Any:
     """A Python operator. On Python numbers alone it gives a Python number, which stays weak."""
     trace = _trace_of(*values)
-    node = _graph.apply(name, [node_of(value, trace) for value in values])
+    inputs = [node_of(value, trace) for value in values]
+    if all(node.weak for node in inputs) and name not in _KEEP_BOOLS:
+        zero = _graph.constant(0)
+        inputs = [_graph.apply("add", [n, zero]) if n.dtype == np.bool_ else n for n in inputs]
+    node = _graph.apply(name, inputs)
     # Python's integers have no limit, and a negative power of one is a float.
-    if node.weak and node.dtype.kind == "i" and name in ("pow", "bitwise_left_shift"):
-        trace.demand_value(node, name)
-    return wrap(trace, node)
+    is_unbounded = node.weak and node.dtype.kind == "i" and name in ("pow", "bitwise_left_shift")
+    value = trace.value_of(node) if is_unbounded else None
+    return wrap(trace, node) if value is None else value
 
 
 def store(target: Any, node: Node) -> Traced:
@@ -204,87 +226,65 @@ def store(target: Any, node: Node) -> Traced:
 
 
 def trace_operator(
-    operator: _core.Operator, values: tuple[Any, ...], options: tuple[Any, ...], out: Any
+    function: _core.Operator,
+    values: tuple[Any, ...],
+    options: tuple[Any, ...],
+    out: Any,
+    may_alias: bool,
 ) -> Traced:
     """The extension calls this in place of an operator that is given a traced value."""
-    trace, name = _trace_of(*values, out), operator.__name__
+    trace, name = _trace_of(*values, out), function.__name__
     inputs = [
         None if value is None and name == "clip" and position else node_of(value, trace)
         for position, value in enumerate(values)
     ]
     node = _graph.strong(_graph.apply(name, inputs, Options(*options)))
-    return wrap(trace, node) if out is None else store(out, node)
+    if out is not None:
+        return store(out, node)
+    is_same = may_alias and isinstance(values[0], np.ndarray) and node.dtype == values[0].dtype
+    return values[0] if is_same else wrap(trace, node)
 
 
-def _forward(name: str) -> Callable[..., Any]:
-    def method(self: Traced, *others: Any) -> Any:
-        if others and (others[0] is None or type(others[0]) is str):
+def _binary(name: str, left: Any, right: Any) -> Any:
+    for number, other in ((left, right), (right, left)):
+        if other is None or type(other) is str:
             return NotImplemented
-        return compute(name, self, *others)
+        if name == "multiply" and type(other) in (list, tuple) and isinstance(number, int):
+            return other * int(number)
+    return compute(name, left, right)
+
+
+def _operator_method(name: str) -> Callable[..., Any]:
+    return lambda self, *other: _binary(name, self, *other) if other else compute(name, self)
+
+
+def _reflected_method(name: str) -> Callable[..., Any]:
+    return lambda self, other: _binary(name, other, self)
+
+
+def _in_place_method(name: str) -> Callable[..., Any]:
+    def method(self: Traced, other: Any) -> Any:
+        if self._is_scalar:
+            return _binary(name, self, other)
+        return store(self, compute(name, self, other)._read())
 
     return method
 
 
-def _reflected(name: str) -> Callable[..., Traced]:
-    def method(self: Traced, other: Any) -> Traced:
-        if isinstance(other, list | tuple | str) and self._buffer.original.weak:
-            self._demand_value("repeating a sequence")
-        return compute(name, other, self)
-
-    return method
+def _conversion_method(convert: Callable[..., Any]) -> Callable[..., Any]:
+    uses = {"bool": "'if' or bool()", "index": "an index or a count"}
+    use = uses.get(convert.__name__, f"{convert.__name__}()")
+    return lambda self, *others: convert(self._value(use), *others)
 
 
-def _in_place(name: str) -> Callable[..., Traced]:
-    def method(self: Traced, other: Any) -> Traced:
-        result = compute(name, self, other)
-        return result if self._is_scalar else store(self, result._read())
-
-    return method
+def _define(function: Callable[..., Any], method: Callable[..., Any], prefix: str = "") -> None:
+    setattr(Traced, f"__{prefix}{function.__name__.rstrip('_')}__", method)
 
 
-def _demanding(use: str) -> Callable[..., NoReturn]:
-    def method(self: Traced, *_: Any) -> NoReturn:
-        self._demand_value(use)
-
-    return method
-
-
-_ARITHMETIC = {
-    "add": "add",
-    "sub": "subtract",
-    "mul": "multiply",
-    "truediv": "divide",
-    "floordiv": "floor_divide",
-    "mod": "remainder",
-    "pow": "pow",
-    "and": "bitwise_and",
-    "or": "bitwise_or",
-    "xor": "bitwise_xor",
-    "lshift": "bitwise_left_shift",
-    "rshift": "bitwise_right_shift",
-}
-_OTHER_OPERATORS = {
-    "neg": "negative",
-    "pos": "positive",
-    "abs": "abs",
-    "invert": "bitwise_invert",
-    "eq": "equal",
-    "ne": "not_equal",
-    "lt": "less",
-    "le": "less_equal",
-    "gt": "greater",
-    "ge": "greater_equal",
-}
-_CONVERSIONS = {
-    "bool": "'if' or bool()",
-    "index": "an index or a count",
-    **{name: f"{name}()" for name in ("int", "float", "complex", "hash", "round", "trunc")},
-}
-
-for _method, _name in _ARITHMETIC.items():
-    setattr(Traced, f"__r{_method}__", _reflected(_name))
-    setattr(Traced, f"__i{_method}__", _in_place(_name))
-for _method, _name in (_ARITHMETIC | _OTHER_OPERATORS).items():
-    setattr(Traced, f"__{_method}__", _forward(_name))
-for _method, _use in _CONVERSIONS.items():
-    setattr(Traced, f"__{_method}__", _demanding(_use))
+for _name, _function in PYTHON_OPERATORS.items():
+    _define(_function, _operator_method(_name))
+for _name, _function in ARITHMETIC.items():
+    _define(_function, _reflected_method(_name), "r")
+    _define(_function, _in_place_method(_name), "i")
+for _function in (bool, int, float, complex, hash, round, math.trunc, operator.index):
+    _define(_function, _conversion_method(_function))

@@ -85,18 +85,32 @@ def permutation_steps(axes: Sequence[int]) -> View:
     return tuple(steps)
 
 
-def shape_after(shape: Shape, view: View) -> Shape:
-    extents = list(shape)
+class _Mode(NamedTuple):
+    origin: int | None  # the axis before the view, or None for a new one
+    indices: range
+
+
+def selection(shape: Shape, view: View) -> tuple[tuple[_Mode, ...], frozenset[_Mode]]:
+    """The view's axes and the picked ones, alike for all views of the same elements."""
+    modes = [_Mode(axis, range(extent)) for axis, extent in enumerate(shape)]
+    picked = set()
     for kind, axis, start, stop, step in view:
-        if kind == SLICE:
-            extents[axis] = len(range(extents[axis])[start:stop:step])
-        elif kind == SWAP:
-            extents[axis], extents[start] = extents[start], extents[axis]
+        if kind == SWAP:
+            modes[axis], modes[start] = modes[start], modes[axis]
         elif kind == INSERT:
-            extents.insert(axis, 1)
-        elif not -(extent := extents.pop(axis)) <= start < extent:
-            raise IndexError(f"index {start} is out of bounds for an axis with size {extent}")
-    return tuple(extents)
+            modes.insert(axis, _Mode(None, range(1)))
+        elif kind == SLICE:
+            modes[axis] = _Mode(modes[axis].origin, modes[axis].indices[start:stop:step])
+        else:
+            origin, indices = modes.pop(axis)
+            if not -(extent := len(indices)) <= start < extent:
+                raise IndexError(f"index {start} is out of bounds for an axis with size {extent}")
+            picked.add(_Mode(origin, indices[start:][:1]))
+    return tuple(modes), frozenset(picked)
+
+
+def shape_after(shape: Shape, view: View) -> Shape:
+    return tuple(len(mode.indices) for mode in selection(shape, view)[0]) if view else shape
 
 
 def array_after(array: Array, view: View) -> Array:

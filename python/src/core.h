@@ -24,7 +24,7 @@ typedef struct core_state {
     uint64_t epoch; /* goes up when the context is replaced */
     /* From the Python half of the package. */
     PyObject *as_array;        /* (value, name): an ndarray, or the reason why not */
-    PyObject *trace_operator;  /* (operator, inputs, options, out) */
+    PyObject *trace_operator;  /* (operator, inputs, options, out, may_alias) */
     PyTypeObject *traced_type; /* stands for an array while a function is traced */
 } core_state;
 

@@ -28,6 +28,20 @@ static uint64_t returned_operands(const program_object *program) {
     return values ? values : program->outputs;
 }
 
+/* An out= that the text neither writes nor mentions would be ignored without a word. */
+static bool check_out_is_used(const program_object *program, const char *source) {
+    for (int i = 0; i < lw_expr_operand_count(program->expr); i++) {
+        bool is_out = strcmp(lw_expr_operand_name(program->expr, i), "out") == 0;
+        if (is_out && !(program->outputs >> i & 1) && !strstr(source, "out")) {
+            PyErr_SetString(PyExc_ValueError,
+                            "nothing is written to out=, which takes a final bare expression; a "
+                            "tuple goes to out0=, out1= and so on");
+            return false;
+        }
+    }
+    return true;
+}
+
 static program_object *parse(PyObject *text, PyObject *names) {
     const char *name_texts[LW_MAX_OPERANDS];
     const char *source = NULL;
@@ -45,6 +59,8 @@ static program_object *parse(PyObject *text, PyObject *names) {
         !succeeded(lw_expr_parse(core.context, source, name_texts, (int32_t)count, &expr)))
         return NULL;
     program_object *program = program_wrap(expr);
+    if (program && !check_out_is_used(program, source))
+        Py_CLEAR(program);
     if (program)
         program->checks_casts = true;
     return program;

@@ -268,9 +268,9 @@ static PyObject *trace(operator_object *self, const request *asked) {
     PyObject *inputs = PyTuple_New(self->info.arity);
     for (int i = 0; inputs && i < self->info.arity; i++)
         PyTuple_SET_ITEM(inputs, i, Py_NewRef(or_none(asked->inputs[i])));
-    return PyObject_CallFunction(core.trace_operator, "ONNO", self, inputs,
-                                 options_to_tuple(&asked->form.options),
-                                 or_none(asked->keywords[KEY_OUT]));
+    return PyObject_CallFunction(
+        core.trace_operator, "ONNOi", self, inputs, options_to_tuple(&asked->form.options),
+        or_none(asked->keywords[KEY_OUT]), asked->keywords[KEY_COPY] == Py_False);
 }
 
 static PyObject *run(operator_object *self, const request *asked, action what) {

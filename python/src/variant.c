@@ -8,6 +8,7 @@
 typedef enum pattern_kind {
     PATTERN_ARRAY,  /* of a class, type and rank, and perhaps of a shape */
     PATTERN_SCALAR, /* of a class */
+    PATTERN_PINNED, /* a run-time value that has to be the same */
     PATTERN_STATIC, /* the same value */
     PATTERN_TUPLE   /* of a class and length; its items' patterns follow */
 } pattern_kind;
@@ -67,9 +68,11 @@ static bool match(matcher *state, PyObject *const *values, Py_ssize_t count) {
     for (Py_ssize_t i = 0; i < count; i++) {
         const pattern *wanted = state->next++;
         PyObject *value = values[i];
-        if (wanted->kind == PATTERN_STATIC) {
+        if (wanted->kind == PATTERN_STATIC || wanted->kind == PATTERN_PINNED) {
             if (!same_value(value, wanted->expected))
                 return false;
+            if (wanted->kind == PATTERN_PINNED)
+                *state->leaves++ = value;
         } else if ((PyObject *)Py_TYPE(value) != wanted->expected) {
             return false;
         } else if (wanted->kind == PATTERN_TUPLE) {

@@ -58,6 +58,8 @@ def test_many_operands_of_high_rank():
         ("a & a", {"a": A}, TypeError, "float64"),
         ("y = a / 2", {"a": A, "y": np.zeros(A.shape, int)}, TypeError, "same_kind"),
         ("y = a", {"a": A, "y": 1.0}, TypeError, "'y' is written"),
+        ("a, -a", {"a": A, "out": (A.copy(), A.copy())}, ValueError, "out0"),
+        ("y = -a", {"a": A, "y": A.copy(), "out": A.copy()}, ValueError, "nothing is written"),
         ("a\0 + 1", {"a": A}, ValueError, "null"),
         ("x0", {f"x{i}": 1 for i in range(65)}, ValueError, "64"),
         (b"a", {"a": A}, TypeError, "string"),

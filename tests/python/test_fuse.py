@@ -119,6 +119,20 @@ def mask_and_ufunc_out(p, g):
     return g
 
 
+def copies_and_aliases(p, g):
+    own, same = copy.copy(p), g.astype(g.dtype, copy=False)
+    own += 1
+    same *= 2
+    return own, copy.deepcopy(g)
+
+
+def repeated_stencil(p, g):
+    u = (p * g).T[:, 0] * np.ones((20, 1), p.dtype)
+    for _ in range(5):
+        u = u[2:] + u[:-2] - u[1:-1]
+    return u
+
+
 def scalar_is_rebound(p, g):
     total = before = p.sum()
     total += g
@@ -136,6 +150,8 @@ def scalar_is_rebound(p, g):
         add_transpose,
         alias_of_intermediate,
         mask_and_ufunc_out,
+        copies_and_aliases,
+        repeated_stencil,
         scalar_is_rebound,
     ],
 )
@@ -217,8 +233,16 @@ def test_floats_and_integers_are_run_time_values():
         lambda x, n: x + 1 if n > 0 else x - 1,
         lambda x, n: sum(x * i for i in range(n + 1)),
         lambda x, n: x * {0: 5, 1: 7}[n] * (3, 4)[n],
-        lambda x, n: x * math.sqrt(n) * 2**-n,
-        lambda x, n: x * len([0] * n) + len(f"{n - 1}") + len(str(n * 10)),
+        lambda x, n: x * math.sqrt(n),
+        lambda x, n: x * 2**-n + (1 << 70 * n),
+        lambda x, n: x * ((n >= 0) + (n > 0)) - (n == 1),
+        lambda x, n: x + np.arange(n + 3).sum(),
+        lambda x, n: x + np.zeros(n + 1).size,
+        lambda x, n: x * n.bit_length(),
+        lambda x, n: x * int(np.maximum(n, 0) * 3),
+        lambda x, n: x.astype(f"int{8 + 8 * n}"),
+        lambda x, n: x * len(str(n * 10)),
+        lambda x, n: x * len([0] * n) + len(n * (1, 2)),
         lambda x, n: x + np.ones((n + 1, 1, 1)),
         lambda x, n: x * (2 if isinstance(n, int) and isinstance(x, np.ndarray) else 3),
     ],
@@ -227,6 +251,22 @@ def test_integers_whose_value_python_needs(function):
     fused = lw.fuse(function)
     for n in (0, 1, 0):
         check(function, whole_numbers(3, 4), n, fused=fused)
+
+
+def test_needing_an_integer_does_not_repeat_side_effects():
+    fused, traces = counted(lambda x, axis: x.sum(axis))
+    fused(whole_numbers(3, 4), 1)
+    fused(whole_numbers(5, 2), 1)
+    assert len(traces) == 1
+
+
+def test_floats_that_are_made_into_arrays():
+    def shift(x, means, scale):
+        return (x - means) * np.float32(scale)
+
+    fused = lw.fuse(shift)
+    for value in (0.5, 0.25, 0.5):
+        check(shift, whole_numbers(2, 3), (1.0, value, 2.0), value, fused=fused)
 
 
 def test_bools_strings_and_none_select_a_trace():

@@ -1,6 +1,6 @@
 """Fused element-wise and reducing expressions over NumPy arrays."""
 
-import contextlib
+from typing import Any
 
 import numpy as np
 
@@ -37,11 +37,6 @@ and goes to `out` if that is given; without one, the outputs are returned.""",
 explain = evaluate.explain
 
 _DTYPES = {name: getattr(np, name) for name in _operators.TYPE_NAMES.values() if name != "bfloat16"}
-# A module __getattr__ could put this import off, but would slow down every `lanewise.name`.
-with contextlib.suppress(ImportError):
-    import ml_dtypes
-
-    _DTYPES["bfloat16"] = ml_dtypes.bfloat16
 globals().update(_operators.OPERATORS | _DTYPES)
 
 __all__ = [
@@ -66,3 +61,14 @@ __all__ = [
     "supports",
 ]
 __all__.extend([*_operators.OPERATORS, *_DTYPES])
+
+
+def __getattr__(name: str) -> Any:
+    """ml_dtypes is optional, and takes far longer to import than this package."""
+    if name != "bfloat16":
+        raise AttributeError(f"module 'lanewise' has no attribute {name!r}")
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise AttributeError("lanewise.bfloat16 needs the ml_dtypes package") from None
+    return ml_dtypes.bfloat16

@@ -33,10 +33,8 @@ static bool check_given_outputs(const call_state *call, const lw_plan *plan,
 static lw_plan *make_plan(const call_state *call) {
     lw_tensor operands[LW_MAX_OPERANDS];
     const int64_t *heading = call->words + 1;
-    for (int i = 0; i < call->count; i++) {
+    for (int i = 0; i < call->count; i++, heading = next_heading(heading))
         operands[i] = tensor_at(heading);
-        heading += operands[i].rank > 0 ? 1 + 2 * operands[i].rank : 1;
-    }
     lw_plan *plan = NULL;
     if (!succeeded(lw_plan_create(call->program->expr, operands, call->count, &plan)))
         return NULL;
@@ -97,6 +95,20 @@ static bool box_scalars(call_state *call, const lw_plan *plan, uint64_t scalars)
     return true;
 }
 
+/* The data of the first given operand that is laid out as this output is. */
+static const void *find_neighbour(const call_state *call, const lw_tensor *output) {
+    const int64_t *heading = call->words + 1;
+    size_t rank = (size_t)output->rank;
+    for (int i = 0; i < call->count; i++, heading = next_heading(heading)) {
+        lw_tensor other = tensor_at(heading);
+        if (other.rank == output->rank && same_words(other.extents, output->extents, rank) &&
+            same_words(other.strides, output->strides, rank) &&
+            (other.type == output->type || lw_type_size(other.type) == lw_type_size(output->type)))
+            return call->data[i];
+    }
+    return NULL;
+}
+
 /* Unless it releases the GIL this runs no Python code, so a shortcut's plan cannot be evicted. */
 static bool execute(call_state *call, const lw_plan *plan, bool release_gil) {
     uint64_t scalars = 0;
@@ -108,7 +120,7 @@ static bool execute(call_state *call, const lw_plan *plan, bool release_gil) {
             call->data[i] = &call->scalars[i];
             continue;
         }
-        call->results[i] = result_new(layout);
+        call->results[i] = result_new(layout, find_neighbour(call, layout));
         if (!call->results[i])
             return false;
         call->data[i] = PyArray_DATA((PyArrayObject *)call->results[i]);

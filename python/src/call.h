@@ -69,4 +69,9 @@ static inline lw_tensor tensor_at(const int64_t *heading) {
     return tensor;
 }
 
+static inline const int64_t *next_heading(const int64_t *heading) {
+    ptrdiff_t rank = tensor_at(heading).rank;
+    return heading + 1 + (rank > 0 ? 2 * rank : 0);
+}
+
 #endif

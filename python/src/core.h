@@ -58,8 +58,9 @@ int read_scalar(PyObject *value, scalar *storage, lw_tensor *tensor);
 /* ---- Results ---- */
 
 bool results_init(void);
-/* An uninitialised array that owns its data, for a dense tensor. */
-PyObject *result_new(const lw_tensor *layout);
+/* An uninitialised array that owns its data, for a dense tensor. `neighbour` is the data of an
+ * input that is read in step with it, or NULL. */
+PyObject *result_new(const lw_tensor *layout, const void *neighbour);
 /* Returns the cached blocks to the system. */
 void results_trim(void);
 

@@ -1,73 +1,92 @@
-/* Result arrays. Their data comes from a NumPy memory handler that aligns it to a cache line, so
- * that no vector store is split, and keeps a few freed blocks, so that a loop does not pay for
- * page faults on each turn. NumPy calls a handler with the GIL held. */
+/* Result arrays. Their data comes from a NumPy memory handler that chooses its place in a cache
+ * line, and keeps a few freed blocks, so that a loop does not pay for page faults on each turn.
+ * NumPy calls a handler with the GIL held. */
 #include "core.h"
 
 #include <sys/mman.h>
 
 enum {
-    ALIGNMENT = 64,
+    CACHE_LINE = 64,
+    LEAST_ALIGNMENT = 16, /* as for NumPy's own arrays */
     CACHED_BLOCKS = 16,
     CACHED_BYTES = 256 << 20,
     HUGE_PAGE_BYTES = 2 << 20,
+    LARGE_BYTES = 2 * HUGE_PAGE_BYTES,
     NUMPY_TRACE_DOMAIN = 389047 /* numpy.lib.tracemalloc_domain */
 };
 
-/* Lies just before a block's data. */
-typedef struct header {
-    void *allocation;
+/* While in use, this lies just before the data. */
+typedef struct block {
+    char *allocation;
     size_t capacity;
-} header;
+} block;
 
 static struct {
-    header *blocks[CACHED_BLOCKS]; /* oldest first */
+    block blocks[CACHED_BLOCKS]; /* oldest first */
     int count;
     size_t bytes;
 } cache;
 
 static PyObject *handler_capsule;
 
-static header *take_cached(int index) {
-    header *block = cache.blocks[index];
-    cache.bytes -= block->capacity;
+static block take_cached(int index) {
+    block taken = cache.blocks[index];
+    cache.bytes -= taken.capacity;
     cache.count--;
     for (int i = index; i < cache.count; i++)
         cache.blocks[i] = cache.blocks[i + 1];
-    return block;
+    return taken;
 }
 
 void results_trim(void) {
     while (cache.count)
-        free(take_cached(0)->allocation);
+        free(take_cached(0).allocation);
 }
 
-static void *allocate_fresh(size_t size) {
-    size_t alignment = size >= (size_t)2 * HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : ALIGNMENT;
-    char *allocation = size <= PY_SSIZE_T_MAX ? malloc(size + sizeof(header) + alignment) : NULL;
-    if (!allocation)
-        return NULL;
-    char *data = allocation + sizeof(header);
-    data += -(uintptr_t)data & (alignment - 1);
+static size_t alignment_for(size_t capacity) {
+    return capacity >= LARGE_BYTES ? HUGE_PAGE_BYTES : CACHE_LINE;
+}
+
+static char *aligned_start(block memory) {
+    char *start = memory.allocation + sizeof(block);
+    return start + (-(uintptr_t)start & (alignment_for(memory.capacity) - 1));
+}
+
+static block fresh_block(size_t size) {
+    size_t slack = sizeof(block) + alignment_for(size) + CACHE_LINE;
+    block memory = {size <= PY_SSIZE_T_MAX ? malloc(size + slack) : NULL, size};
 #ifdef MADV_HUGEPAGE
-    if (alignment == HUGE_PAGE_BYTES)
-        madvise(data, size, MADV_HUGEPAGE);
+    if (memory.allocation && size >= LARGE_BYTES)
+        madvise(aligned_start(memory), size, MADV_HUGEPAGE);
 #endif
-    ((header *)data)[-1] = (header){allocation, size};
+    return memory;
+}
+
+static block find_block(size_t size) {
+    for (int i = cache.count - 1; i >= 0; i--) {
+        size_t capacity = cache.blocks[i].capacity;
+        if (capacity >= size && capacity - size <= size / 8)
+            return take_cached(i);
+    }
+    block memory = fresh_block(size);
+    if (memory.allocation)
+        return memory;
+    results_trim();
+    return fresh_block(size);
+}
+
+static void *allocate_at(size_t size, size_t line_offset) {
+    block memory = find_block(size);
+    if (!memory.allocation)
+        return NULL;
+    char *data = aligned_start(memory) + line_offset;
+    ((block *)data)[-1] = memory;
     return data;
 }
 
 static void *allocate(void *unused, size_t size) {
     (void)unused;
-    for (int i = cache.count - 1; i >= 0; i--) {
-        size_t capacity = cache.blocks[i]->capacity;
-        if (capacity >= size && capacity - size <= size / 8)
-            return take_cached(i) + 1;
-    }
-    void *data = allocate_fresh(size);
-    if (data)
-        return data;
-    results_trim();
-    return allocate_fresh(size);
+    return allocate_at(size, 0);
 }
 
 static void release(void *unused, void *data, size_t size) {
@@ -75,15 +94,15 @@ static void release(void *unused, void *data, size_t size) {
     (void)size;
     if (!data)
         return;
-    header *block = (header *)data - 1;
-    if (block->capacity > CACHED_BYTES) {
-        free(block->allocation);
+    block memory = ((block *)data)[-1];
+    if (memory.capacity > CACHED_BYTES) {
+        free(memory.allocation);
         return;
     }
-    while (cache.count == CACHED_BLOCKS || cache.bytes + block->capacity > CACHED_BYTES)
-        free(take_cached(0)->allocation);
-    cache.blocks[cache.count++] = block;
-    cache.bytes += block->capacity;
+    while (cache.count == CACHED_BLOCKS || cache.bytes + memory.capacity > CACHED_BYTES)
+        free(take_cached(0).allocation);
+    cache.blocks[cache.count++] = memory;
+    cache.bytes += memory.capacity;
 }
 
 static void *allocate_zeroed(void *unused, size_t count, size_t size) {
@@ -95,7 +114,7 @@ static void *allocate_zeroed(void *unused, size_t count, size_t size) {
 static void *reallocate(void *unused, void *data, size_t size) {
     void *moved = allocate(unused, size);
     if (moved && data) {
-        size_t capacity = ((header *)data)[-1].capacity;
+        size_t capacity = ((block *)data)[-1].capacity;
         memcpy(moved, data, capacity < size ? capacity : size);
         release(unused, data, capacity);
     }
@@ -109,7 +128,7 @@ bool results_init(void) {
     return handler_capsule != NULL;
 }
 
-PyObject *result_new(const lw_tensor *layout) {
+PyObject *result_new(const lw_tensor *layout, const void *neighbour) {
     PyArray_Descr *dtype = dtype_of_type(layout->type);
     if (!dtype)
         return NULL;
@@ -124,7 +143,11 @@ PyObject *result_new(const lw_tensor *layout) {
         row_major &= extents[i] == 1 || strides[i] == size;
         size *= extents[i];
     }
-    void *data = allocate(NULL, (size_t)size);
+    /* In the caches a kernel runs up to a fifth faster if its loads and stores cross lines
+     * together. Beyond them, whole lines suit streaming stores. */
+    size_t line_offset =
+        size < LARGE_BYTES ? (uintptr_t)neighbour & (CACHE_LINE - LEAST_ALIGNMENT) : 0;
+    void *data = allocate_at((size_t)size, line_offset);
     if (!data) {
         Py_DECREF(dtype);
         return PyErr_Format(PyExc_MemoryError, "cannot allocate a result of %zd bytes", size);

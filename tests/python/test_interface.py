@@ -179,12 +179,19 @@ def test_a_copy_in_a_given_order(order):
             assert result.strides == expected.strides or min(result.shape) < 2
 
 
-def test_results_are_ordinary_aligned_arrays():
+def test_a_result_shares_its_inputs_place_in_a_cache_line():
+    memory = np.ones(1100, np.float32)
+    for start in range(16):
+        x = memory[start:][:1000]
+        assert lw.negative(x).ctypes.data % 64 == x.ctypes.data % 64 // 16 * 16
+        assert lw.astype(x, np.float64).ctypes.data % 64 == 0
+
+
+def test_results_are_ordinary_arrays():
     result = lw.add(X, X)
     assert result.flags.owndata
     assert result.flags.writeable
     assert result.base is None
-    assert result.ctypes.data % 64 == 0
     result.resize(1000)
     assert_identical(result, np.pad(2 * X.ravel(), (0, 988)))
     assert_identical(pickle.loads(pickle.dumps(result)), result)

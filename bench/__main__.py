@@ -68,6 +68,8 @@ def parse_options() -> argparse.Namespace:
     if options.against and not options.against.exists():
         parser.error(f"there is no file {options.against}")
     options.size = options.size or default_sizes(options.mode)
+    if options.mode == "operators" and options.rounds is None:
+        options.rounds = 3
     options.peer = chosen_peers(options)
     if options.explain and "lanewise-c" not in options.peer:
         parser.error("--explain needs the peer lanewise-c")

@@ -89,11 +89,12 @@ def print_summary(results: Sequence[Result]) -> None:
         for size in SIZES
     }
     groups |= {("**all**", size): [r for r in results if r.size == size] for size in SIZES}
-    groups["**all**", "all"] = list(results)
+    if len({result.size for result in results}) > 1:
+        groups["**all**", "all"] = list(results)
 
     leads = {LEAD_TITLES[ours]: 6 for ours in measured}
     behind = f"under {BEHIND}"
-    table = Table({"family": -9, "size": -5, "cases": 5, **leads, behind: 9, "worst case": -28})
+    table = Table({"family": -10, "size": -5, "cases": 5, **leads, behind: 9, "worst case": -28})
     for (family, size), group in groups.items():
         if first := leads_of(group, measured[0]):
             means = [mean_lead(leads_of(group, ours)) for ours in measured]

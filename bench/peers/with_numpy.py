@@ -13,6 +13,8 @@ from .base import NUMPY_OFFSET, Job, Output, Peer, namespace, python_loop, rival
 
 
 def logsumexp(x: Array, axis: Any) -> Any:
+    if x.dtype.kind in "biu":
+        x = x.astype(np.result_type(x, np.float16))
     peak = x.max(axis, keepdims=True)
     return np.log(np.exp(x - peak).sum(axis)) + peak.squeeze(axis)
 

@@ -191,3 +191,5 @@ if __name__ == "__main__":
         sys.exit(0 if run(parse_options()) else "Lanewise failed on some cases")
     except PeerError as error:
         sys.exit(f"a peer did not start: {error}")
+    except (BrokenPipeError, KeyboardInterrupt):
+        sys.exit(1)

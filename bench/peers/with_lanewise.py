@@ -11,6 +11,10 @@ from ..case import Call, Case, Function, Layout, as_tuple, dtype
 from .base import NUMPY_OFFSET, Job, Output, Peer, python_loop
 
 
+def row_major_copy(x: Any) -> Any:
+    return lw.copy(x, order="C")
+
+
 def allocating(function: Function, layout: Layout, output: Output) -> Function:
     """A result in a given layout is a new array, passed as `out`."""
     shape, element = output.shape, dtype(output.type)
@@ -34,6 +38,8 @@ class FromPython(Peer):
         function = case.function(lw)
         if not isinstance(case.formula, Call):
             function = lw.fuse(function)
-        if case.layout is not Layout.FREE:
+        if case.layout is Layout.ROW_MAJOR and function is lw.copy:
+            function = row_major_copy
+        elif case.layout is not Layout.FREE:
             function = allocating(function, case.layout, outputs[0])
         return Job(as_tuple(function(*arguments)), python_loop(function, arguments))

@@ -54,24 +54,48 @@ static IrValue beats(Reducer reducer, Lanes b, Lanes a) {
     return type_kind(reducer.type) == KIND_INTEGER ? ir_not(loses) : ir_and_not(is_number, loses);
 }
 
-static ReducerState choose(IrValue mask, ReducerState a, ReducerState b) {
+/* The index of the better of two states, given which one beats the other. */
+static IrValue better_index(ReducerState a, ReducerState b, IrValue a_wins, IrValue b_wins,
+                            bool b_is_later) {
+    IrValue unless_b_wins =
+        b_is_later ? a.index : ir_select(a_wins, a.index, ir_min(a.index, b.index));
+    return ir_select(b_wins, b.index, unless_b_wins);
+}
+
+static ReducerState better_state(Reducer reducer, ReducerState a, ReducerState b, bool b_is_later) {
+    IrValue b_wins = beats(reducer, b.value, a.value);
     return (ReducerState){
-        .value.re = ir_select(mask, a.value.re, b.value.re),
-        .value.im = a.value.im ? ir_select(mask, a.value.im, b.value.im) : NULL,
-        .index = ir_select(mask, a.index, b.index),
+        .value.re = ir_select(b_wins, b.value.re, a.value.re),
+        .value.im = a.value.im ? ir_select(b_wins, b.value.im, a.value.im) : NULL,
+        .index = better_index(a, b, beats(reducer, a.value, b.value), b_wins, b_is_later),
     };
 }
 
-ReducerState reducer_merge(Reducer reducer, ReducerState a, ReducerState b) {
-    if (!reducer_has_index(reducer))
-        return (ReducerState){
-            .value = lower(reducer, merging_operator(reducer), reducer.type, a.value, b.value)};
-    IrValue wins_tie = ir_and_not(ir_less(b.index, a.index), beats(reducer, a.value, b.value));
-    return choose(ir_or(beats(reducer, b.value, a.value), wins_tie), b, a);
+/* Without NaNs, the better value need not wait for the comparisons, which would be a long chain. */
+static ReducerState better_float(Reducer reducer, ReducerState a, ReducerState b, bool b_is_later) {
+    IrValue x = a.value.re;
+    IrValue y = b.value.re;
+    bool largest = seeks_largest(reducer);
+    IrValue x_less = ir_less(x, y);
+    IrValue y_less = ir_less(y, x);
+    IrValue usual[] = {
+        largest ? ir_max(y, x) : ir_min(y, x),
+        better_index(a, b, largest ? y_less : x_less, largest ? x_less : y_less, b_is_later)};
+    /* With a NaN that keeps a, which is right unless a is to be ignored or b is to win. */
+    IrValue suspect = reducer.nan == LW_NAN_IGNORE ? x : y;
+    IrValue is_rare =
+        b_is_later ? ir_not_equal(suspect, suspect) : ir_or(ir_not_equal(x, x), ir_not_equal(y, y));
+    ReducerState general = better_state(reducer, a, b, b_is_later);
+    ir_select_cold_all(is_rare, (IrValue[]){general.value.re, general.index}, usual, 2);
+    return (ReducerState){{.re = usual[0]}, usual[1]};
 }
 
-ReducerState reducer_step(Reducer reducer, ReducerState state, ReducerState later) {
-    if (!reducer_has_index(reducer))
-        return reducer_merge(reducer, state, later);
-    return choose(beats(reducer, later.value, state.value), later, state);
+ReducerState reducer_merge(Reducer reducer, ReducerState a, ReducerState b, bool b_is_later) {
+    if (reducer_has_index(reducer) && type_kind(reducer.type) == KIND_FLOAT)
+        return better_float(reducer, a, b, b_is_later);
+    if (reducer_has_index(reducer) && type_kind(reducer.type) == KIND_COMPLEX)
+        return better_state(reducer, a, b, b_is_later);
+    return (ReducerState){
+        .value = lower(reducer, merging_operator(reducer), reducer.type, a.value, b.value),
+        .index = a.index ? better_state(reducer, a, b, b_is_later).index : NULL};
 }

@@ -21,8 +21,7 @@ bool reducer_has_index(Reducer reducer);
 bool reducer_is_exact(Reducer reducer);
 /* Writes the value that a state starts with, as one element. */
 void reducer_identity(Reducer reducer, void *element);
-ReducerState reducer_merge(Reducer reducer, ReducerState a, ReducerState b);
-/* The same, but cheaper, where `later` is known to have the larger index. */
-ReducerState reducer_step(Reducer reducer, ReducerState state, ReducerState later);
+/* It is cheaper where b is known to have the larger index. */
+ReducerState reducer_merge(Reducer reducer, ReducerState a, ReducerState b, bool b_is_later);
 
 #endif

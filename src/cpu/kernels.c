@@ -31,7 +31,7 @@ static int carry_lanes(const Program *program, const Pass *pass) {
     }
     for (int i = 0; i < pass->fold_count; i++) {
         Reducer reducer = row_reducer(pass, &pass->folds[i]);
-        carried += type_size(reducer.type) + (reducer_has_index(reducer) ? 4 : 0);
+        carried += MAX(type_size(reducer.type), reducer_has_index(reducer) ? 4 : 0);
     }
     int lanes = IR_MAX_CARRY_LANES;
     while (lanes > (widest > 4 ? 16 : 32) && lanes * MAX(widest, carried) > ACCUMULATOR_BYTES)
@@ -59,8 +59,10 @@ static ReducerState load_state(IrBuilder *builder, Reducer reducer, int port) {
     return state;
 }
 
-static void merge_into_memory(IrBuilder *builder, Reducer reducer, int port, ReducerState other) {
-    ReducerState state = reducer_merge(reducer, load_state(builder, reducer, port), other);
+static void merge_into_memory(IrBuilder *builder, Reducer reducer, int port, ReducerState other,
+                              bool is_later) {
+    ReducerState state =
+        reducer_merge(reducer, load_state(builder, reducer, port), other, is_later);
     lanes_store(port, state.value, reducer.type);
     if (state.index)
         ir_store(port + FOLD_STATE_INDEX, state.index, NULL);
@@ -83,7 +85,7 @@ static ReducerState fold_row(IrBuilder *builder, Reducer reducer, Lanes value, i
         carry.index = ir_carry(ir_constant(builder, IR_I32, 0), lanes);
         element.index = ir_lane(builder, IR_I32);
     }
-    ReducerState next = reducer_step(reducer, carry, element);
+    ReducerState next = reducer_merge(reducer, carry, element, true);
     ir_update(carry.value.re, next.value.re);
     if (carry.value.im)
         ir_update(carry.value.im, next.value.im);
@@ -92,7 +94,7 @@ static ReducerState fold_row(IrBuilder *builder, Reducer reducer, Lanes value, i
 
     ReducerState state = map_state(carry, ir_carried);
     for (; lanes > 1; lanes /= 2)
-        state = reducer_merge(reducer, state, map_state(state, ir_upper_half));
+        state = reducer_merge(reducer, state, map_state(state, ir_upper_half), false);
     return state;
 }
 
@@ -112,7 +114,9 @@ static void add_fold(const Program *program, const Loop *loop, const Fold *fold,
         }
         state.index = index;
     }
-    merge_into_memory(builder, fold->reducer, fold->access, state);
+    /* A single reduced mode is walked in order. */
+    merge_into_memory(builder, fold->reducer, fold->access, state,
+                      loop->pass->rank == loop->pass->kept_rank + 1);
 }
 
 /* For each fold, the ports of a state and then those of the one to merge into it. */
@@ -125,7 +129,8 @@ static void add_merges(const Pass *pass, IrBuilder *builder) {
             if (reducer_has_index(reducer))
                 ir_port(builder, lanes_port(LW_INT64, IR_PER_LANE));
         }
-        merge_into_memory(builder, reducer, ports[0], load_state(builder, reducer, ports[1]));
+        merge_into_memory(builder, reducer, ports[0], load_state(builder, reducer, ports[1]),
+                          false);
     }
 }
 
@@ -145,5 +150,6 @@ IrKernel *loop_kernel_ir(const Program *program, const Loop *loop, KernelRole ro
         add_fold(program, loop, &pass->folds[i], lowered[pass->folds[i].term], builder);
     IrKernel *kernel = ir_finish(builder);
     kernel->streaming = role == KERNEL_STREAMING;
+    kernel->prefetches = loop->prefetches;
     return kernel;
 }

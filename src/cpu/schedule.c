@@ -10,13 +10,6 @@
 #define LEAST_TASK_NANOSECONDS 2500.0
 #define BYTES_PER_NANOSECOND 80.0
 
-enum {
-    /* Past this much traffic the results would leave the last cache before anything read them. */
-    STREAMING_BYTES = 32 << 20,
-    /* Shorter rows are mostly ragged ends, which are stored through the cache anyway. */
-    STREAMING_ROW_BYTES = 1024
-};
-
 static double pass_nanoseconds(const Scheduler *scheduler, const Pass *pass) {
     static const double instruction_bytes_per_nanosecond[ISA_COUNT] = {8, 200, 400};
     const Layout *layout = &scheduler->schedule->layout;
@@ -235,28 +228,12 @@ static const CpuKernel *get_kernel(Scheduler *scheduler, const Loop *loop, Kerne
     text_append(&name, head, sizeof head);
     for (int i = 0; i < loop->port_count && role != KERNEL_MERGE; i++)
         text_append(&name, &(char){(char)loop->ports[i].section}, 1);
+    if (loop->prefetches && role != KERNEL_MERGE)
+        text_append(&name, loop->prefetches, (size_t)loop->port_count * sizeof(IrPrefetch));
     Code *code = compiler_get(scheduler->compiler, scheduler->scope, &name, make_ir,
                               &(KernelRequest){program, loop, role});
     shared_hold(scheduler->plan, &code->shared);
     return &code->kernel;
-}
-
-static bool streaming_pays(const Schedule *schedule, const Loop *loop) {
-    if (schedule->bytes_moved < STREAMING_BYTES || loop->form != FORM_MAP)
-        return false;
-    int64_t lanes = 1;
-    for (int i = 0; i < loop->lane_modes; i++)
-        lanes *= loop->nest.modes[i].box;
-    int64_t written = 0;
-    for (const Port *port = loop->ports; port < loop->ports + loop->port_count; port++) {
-        if (!port->is_written)
-            continue;
-        if (port->kind != BUFFER_OPERAND || port->is_packed ||
-            lanes * port->size < STREAMING_ROW_BYTES)
-            return false;
-        written = MAX(written, schedule->layout.placements[port->buffer].bytes);
-    }
-    return written >= STREAMING_BYTES / 16;
 }
 
 /* Finds the loop's kernels, and returns the scratch that a worker needs for it. */
@@ -300,6 +277,7 @@ void schedule_kernels(Scheduler *scheduler) {
     Schedule *schedule = scheduler->schedule;
     size_t scratch_size = 0;
     for (int i = 0; i < schedule->layout.program->phase_count; i++) {
+        choose_prefetches(schedule, &schedule->stages[i], &scheduler->plan->arena);
         for (int j = 0; j < schedule->stages[i].loop_count; j++) {
             size_t size = equip_loop(scheduler, &schedule->stages[i].loops[j]);
             scratch_size = MAX(scratch_size, size);

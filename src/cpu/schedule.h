@@ -86,7 +86,8 @@ typedef struct Loop {
     bool packs;
     Grid grids[2]; /* for a full tile, and for the last one */
     States states;
-    int tasks; /* 1 unless threads share its boxes */
+    int tasks;              /* 1 unless threads share its boxes */
+    IrPrefetch *prefetches; /* by port, or NULL */
     const CpuKernel *kernel;
     const CpuKernel *streaming_kernel; /* or NULL */
     const CpuKernel *merge_kernel;     /* or NULL */
@@ -155,6 +156,11 @@ int64_t box_depth(const Loop *loop);
 static inline int64_t most_depth(const Loop *loop) {
     return loop->form == FORM_ROWS ? 16 : 64;
 }
+
+/* ---- memory_hints.c ---- */
+
+bool streaming_pays(const Schedule *schedule, const Loop *loop);
+void choose_prefetches(const Schedule *schedule, Stage *stage, Arena *keep);
 
 /* ---- kernels.c ---- */
 

@@ -105,6 +105,13 @@ typedef struct IrPort {
     int parts; /* 2 for an element made of two interleaved numbers, else 1 */
 } IrPort;
 
+/* A hint to fetch, along with a per-lane port's elements, those this far ahead. All zero for none.
+ */
+typedef struct IrPrefetch {
+    int32_t bytes;
+    int32_t rows; /* 0, 1, 2, 4 or 8 */
+} IrPrefetch;
+
 typedef struct IrBuilder IrBuilder;
 
 typedef struct IrNode {
@@ -149,6 +156,7 @@ typedef struct IrKernel {
     int port_count;
     int carry_lanes; /* 0 with no CARRY; else at least a 64-byte vector of the widest type */
     bool streaming;  /* a hint: the stores will not be read soon, so they should bypass the cache */
+    const IrPrefetch *prefetches; /* by port, or NULL */
 } IrKernel;
 
 enum { IR_MAX_COLD_DEPTH = 4, IR_MAX_CARRY_LANES = 256 };

@@ -57,9 +57,12 @@ void ir_print(const IrKernel *kernel, Text *text) {
 }
 
 void ir_append_key(const IrKernel *kernel, Text *key) {
-    int header[] = {kernel->port_count, kernel->carry_lanes, kernel->streaming};
+    int header[] = {kernel->port_count, kernel->carry_lanes, kernel->streaming,
+                    kernel->prefetches != NULL};
     text_append(key, header, sizeof header);
     text_append(key, kernel->ports, (size_t)kernel->port_count * sizeof *kernel->ports);
+    if (kernel->prefetches)
+        text_append(key, kernel->prefetches, (size_t)kernel->port_count * sizeof(IrPrefetch));
     for (int index = 0; index < ir_node_count(kernel); index++) {
         IrValue node = kernel->nodes[index];
         uint32_t words[6] = {(uint32_t)node->primitive << 8 | node->type};

@@ -12,9 +12,6 @@
 enum {
     /* In nodes. A longer body hides the cost of partial steps and of misaligned accesses. */
     CHEAP_BODY = 40,
-    /* A shorter one runs far enough ahead of its loads to need no prefetching. */
-    MEMORY_BOUND_BODY = 16,
-    PREFETCH_BYTES = 8192,
     /* The shortest rows in which aligning pays, for the cheapest bodies. */
     ALIGNED_ROW_BYTES = 1024,
     ALIGNED_REDUCTION_BYTES = 8192,
@@ -74,12 +71,9 @@ static void emit_section(Jit *jit, Block *room, IrSection section) {
 
 static void emit_prefetches(Jit *jit) {
     for (int port = 0; port < jit->ir->port_count; port++) {
-        const IrPort *info = &jit->ir->ports[port];
-        if (info->section != IR_PER_LANE || !jit->loaded[port])
-            continue;
-        for (int at = 0; at < jit->step * port_element_size(info); at += CACHE_LINE)
-            jit->target.prefetch(
-                jit, &(Virtual){.home = HOME_PORT, .port = port, .offset = at + PREFETCH_BYTES});
+        IrPrefetch ahead = jit->ir->prefetches[port];
+        if ((ahead.bytes || ahead.rows) && jit->loaded[port])
+            jit->target.prefetch(jit, port, ahead);
     }
 }
 
@@ -91,7 +85,7 @@ static void emit_loop(Jit *jit, Block *block, int lanes_to_enter) {
     if (is_main)
         jit->target.align(jit);
     jit_place(jit, again);
-    if (is_main && jit->ir->streaming && jit->hot_cost > MEMORY_BOUND_BODY)
+    if (is_main && jit->ir->prefetches)
         emit_prefetches(jit);
     jit_allocate(jit, block);
     jit->target.advance(jit, block->step);

@@ -57,7 +57,7 @@ typedef struct Target {
     void (*move)(Jit *jit, int to, int from, int bytes);
     void (*load)(Jit *jit, int to, const Virtual *from);
     void (*save)(Jit *jit, const Virtual *to, int from);
-    void (*prefetch)(Jit *jit, const Virtual *address);
+    void (*prefetch)(Jit *jit, int port, IrPrefetch ahead); /* a whole step's lines */
 
     /* Loops. The target keeps the place in the row, and the number of lanes left. */
     void (*begin)(Jit *jit);

@@ -135,5 +135,6 @@ const IrKernel *jit_legalize(const Jit *jit, const IrKernel *ir) {
     }
     IrKernel *legal = ir_finish(builder);
     legal->streaming = ir->streaming;
+    legal->prefetches = ir->prefetches;
     return legal;
 }

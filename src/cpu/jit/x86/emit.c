@@ -22,10 +22,7 @@ static Operand home_of(Jit *jit, const Virtual *value) {
     General row = x86_row_start(jit, value->port);
     if (port->section != IR_PER_LANE)
         return x86_memory(row, value->offset);
-    if (port_element_size(port) <= 8)
-        return x86_indexed(row, LANE_INDEX, port_element_size(port), value->offset);
-    x86_scalar(jit, SCALAR_LEA, RCX, x86_indexed(LANE_INDEX, LANE_INDEX, 1, 0));
-    return x86_indexed(row, RCX, 8, value->offset);
+    return x86_at_lane(jit, row, value->port, value->offset);
 }
 
 static const uint64_t *pattern_of(const Jit *jit, const Virtual *value) {
@@ -77,11 +74,6 @@ void x86_save(Jit *jit, const Virtual *to, int from) {
                (Fields){.width = 16, .reg = number(from), .rm = home_of(jit, to)});
     else
         store_bytes(jit, home_of(jit, to), from, to->bytes);
-}
-
-void x86_prefetch(Jit *jit, const Virtual *address) {
-    Operand memory = home_of(jit, address);
-    jit_wrote(jit, x86_encode_prefetch(jit_room(jit), memory));
 }
 
 /* ---- Partial steps ---- */

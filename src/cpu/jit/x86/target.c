@@ -46,6 +46,14 @@ General x86_row_start(Jit *jit, int port) {
     return RAX;
 }
 
+Operand x86_at_lane(Jit *jit, General row, int port, int32_t offset) {
+    int size = port_element_size(&jit->ir->ports[port]);
+    if (size <= 8)
+        return x86_indexed(row, LANE_INDEX, size, offset);
+    x86_scalar(jit, SCALAR_LEA, RCX, x86_indexed(LANE_INDEX, LANE_INDEX, 1, 0));
+    return x86_indexed(row, RCX, 8, offset);
+}
+
 static void place_ports(Jit *jit) {
     const IrKernel *ir = jit->ir;
     int taken = 0;
@@ -73,6 +81,23 @@ static void update_ports(Jit *jit, Scalar to_register, Scalar to_memory, size_t 
         } else {
             x86_scalar(jit, to_register, (General)place.base, port_field(i, field));
         }
+    }
+}
+
+static void prefetch(Jit *jit, int port, IrPrefetch ahead) {
+    if (ahead.rows) {
+        load_ports(jit);
+        x86_scalar(jit, SCALAR_MOV, RCX, port_field(port, offsetof(PortArgument, row_stride)));
+    }
+    General row = x86_row_start(jit, port);
+    if (ahead.rows) {
+        x86_scalar(jit, SCALAR_LEA, RAX, x86_indexed(row, RCX, ahead.rows, 0));
+        row = RAX;
+    }
+    Operand line = x86_at_lane(jit, row, port, ahead.bytes);
+    for (int at = 0; at < jit->step * port_element_size(&jit->ir->ports[port]); at += CACHE_LINE) {
+        jit_wrote(jit, x86_encode_prefetch(jit_room(jit), line));
+        line.displacement += CACHE_LINE;
     }
 }
 
@@ -202,7 +227,7 @@ Target x86_target(Isa isa) {
         .move = x86_move,
         .load = x86_load,
         .save = x86_save,
-        .prefetch = x86_prefetch,
+        .prefetch = prefetch,
         .begin = begin,
         .start_row = start_row,
         .compare_left = compare_left,

@@ -87,10 +87,11 @@ void x86_emit(Jit *jit, const Instruction *instruction, const Assignment *regist
 void x86_move(Jit *jit, int to, int from, int bytes);
 void x86_load(Jit *jit, int to, const Virtual *from);
 void x86_save(Jit *jit, const Virtual *to, int from);
-void x86_prefetch(Jit *jit, const Virtual *address);
 
 /* The register that holds the start of a port's row: its own, or RAX. */
 General x86_row_start(Jit *jit, int port);
+/* The current lane of a per-lane port whose row starts there. May use RCX. */
+Operand x86_at_lane(Jit *jit, General row, int port, int32_t offset);
 void x86_scalar(Jit *jit, Scalar scalar, General reg, Operand rm);
 void x86_immediate(Jit *jit, ScalarImmediate scalar, General rm, int32_t immediate);
 void x86_jump(Jit *jit, Jump jump, Label label);

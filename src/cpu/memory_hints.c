@@ -1,0 +1,108 @@
+/* Streaming stores and prefetches, for operands that the caches cannot hold. */
+#include "base/numbers.h"
+#include "cpu/schedule.h"
+
+enum {
+    /* Past this much traffic the results would leave the last cache before anything read them. */
+    STREAMING_BYTES = 32 << 20,
+    /* Shorter rows are mostly ragged ends, which are stored through the cache anyway. */
+    STREAMING_ROW_BYTES = 1024,
+    /* Less comes from the caches, where the hardware's own prefetching keeps up. */
+    PREFETCH_BYTES = 12 << 20,
+    AHEAD_BYTES = 8192,
+    /* A next tile that is further away would push this one out of a core's cache. */
+    FURTHEST_TILE_BYTES = 256 << 10
+};
+
+static int64_t row_lanes(const Loop *loop) {
+    int64_t lanes = 1;
+    for (int i = 0; i < loop->lane_modes; i++)
+        lanes *= loop->nest.modes[i].box;
+    return loop->wrap ? loop->wrap : lanes;
+}
+
+bool streaming_pays(const Schedule *schedule, const Loop *loop) {
+    if (schedule->bytes_moved < STREAMING_BYTES || loop->form != FORM_MAP)
+        return false;
+    int64_t lanes = row_lanes(loop);
+    int64_t written = 0;
+    for (const Port *port = loop->ports; port < loop->ports + loop->port_count; port++) {
+        if (!port->is_written)
+            continue;
+        if (port->kind != BUFFER_OPERAND || port->is_packed ||
+            lanes * port->size < STREAMING_ROW_BYTES)
+            return false;
+        written = MAX(written, schedule->layout.placements[port->buffer].bytes);
+    }
+    return written >= STREAMING_BYTES / 16;
+}
+
+static int32_t next_power_of_two(int64_t value) {
+    return value <= 1 ? 1 : 2 << (63 - __builtin_clzll((uint64_t)value - 1));
+}
+
+/* Ahead along the port's own path: through memory where that goes on, or else down the rows. */
+static IrPrefetch along_path(const Loop *loop, int index) {
+    const Port *port = &loop->ports[index];
+    const Mode *last_lanes = &loop->nest.modes[loop->lane_modes - 1];
+    int64_t row_bytes = row_lanes(loop) * port->size;
+    bool has_rows = loop->lane_modes < loop->nest.rank && last_lanes[1].box > 1;
+    if (!has_rows || loop->wrap || row_bytes >= 8 * (int64_t)AHEAD_BYTES ||
+        (port->row_stride > 0 && port->row_stride <= row_bytes + CACHE_LINE))
+        return (IrPrefetch){.bytes = AHEAD_BYTES};
+    if (port->row_stride == 0)
+        return (IrPrefetch){0};
+    return (IrPrefetch){.rows = MIN(next_power_of_two(AHEAD_BYTES / row_bytes), 8)};
+}
+
+static int streamed_port(const Loop *loop, int buffer) {
+    for (int i = 0; i < loop->port_count && loop->has_elements; i++) {
+        const Port *port = &loop->ports[i];
+        if (port->buffer == buffer && !port->is_written && !port->is_packed &&
+            port->section == IR_PER_LANE)
+            return i;
+    }
+    return -1;
+}
+
+static void set_prefetch(Loop *loop, int port, IrPrefetch ahead, Arena *keep) {
+    if (!loop->prefetches)
+        loop->prefetches = ARENA_NEW(keep, IrPrefetch, loop->port_count);
+    loop->prefetches[port] = ahead;
+}
+
+/* The first pass over a tile does little but wait for memory, and the later ones leave memory idle.
+ * So where the next tile follows in one piece, the last pass that reads the operand fetches it. */
+static bool prefetch_next_tile(Stage *stage, int buffer, Arena *keep) {
+    if (stage->tiles < 2 || streamed_port(stage->loops, buffer) < 0)
+        return false;
+    int outer = 0;
+    while (stage->outer[outer].tile == stage->outer[outer].extent)
+        outer++;
+    for (Loop *loop = stage->loops + stage->loop_count - 1; loop > stage->loops; loop--) {
+        int index = streamed_port(loop, buffer);
+        int64_t distance = index < 0 ? 0 : loop->ports[index].outer_strides[outer];
+        if (distance >= AHEAD_BYTES && distance <= FURTHEST_TILE_BYTES &&
+            distance >= magnitude(loop->ports[index].row_stride)) {
+            set_prefetch(loop, index, (IrPrefetch){.bytes = next_power_of_two(distance)}, keep);
+            return true;
+        }
+    }
+    return false;
+}
+
+void choose_prefetches(const Schedule *schedule, Stage *stage, Arena *keep) {
+    const Layout *layout = &schedule->layout;
+    for (int buffer = 0;
+         schedule->bytes_moved >= PREFETCH_BYTES && buffer < layout->program->operand_count;
+         buffer++) {
+        if (layout->placements[buffer].bytes < PREFETCH_BYTES / 8 ||
+            prefetch_next_tile(stage, buffer, keep))
+            continue;
+        for (Loop *loop = stage->loops; loop < stage->loops + stage->loop_count; loop++) {
+            int port = streamed_port(loop, buffer);
+            if (port >= 0)
+                set_prefetch(loop, port, along_path(loop, port), keep);
+        }
+    }
+}

@@ -79,7 +79,7 @@ class _Watcher:
             self._watch_array(value)
         elif kind in (types.FunctionType, types.MethodType, _core.Fused):
             self.watch_call(value, (), {})
-            self.watch_all(item for key, item in vars(value).items() if not key.startswith("__"))
+            self._watch_attributes(getattr(value, "__func__", value))
         elif kind is functools.partial:
             self.watch_all((value.func, value.args, value.keywords))
         elif kind in (staticmethod, classmethod, property):
@@ -93,6 +93,11 @@ class _Watcher:
         items = tuple(itertools.chain.from_iterable(_limited(contents).items()))
         self._guard(DICT, holder, None, items)
         return items
+
+    def _watch_attributes(self, function: Any) -> None:
+        attributes = getattr(function, "__dict__", {})
+        self._guard_dict(attributes, attributes)
+        self.watch_all(item for key, item in attributes.items() if not key.startswith("__"))
 
     def _watch_array(self, array: Array) -> None:
         if not array.flags.forc or array.nbytes > _MAX_ARRAY_BYTES or array.dtype.hasobject:

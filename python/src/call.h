@@ -62,10 +62,8 @@ static inline lw_tensor tensor_at(const int64_t *heading) {
     lw_tensor tensor = {.type = (lw_type)(*heading & 0xff),
                         .flags = (uint32_t)(*heading >> 8 & 0xff),
                         .rank = (int32_t)(*heading >> 16) + LW_AUTO_RANK};
-    if (tensor.rank > 0) {
-        tensor.extents = heading + 1;
-        tensor.strides = heading + 1 + tensor.rank;
-    }
+    tensor.extents = heading + 1;
+    tensor.strides = tensor.extents + tensor.rank;
     return tensor;
 }
 

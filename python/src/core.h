@@ -88,7 +88,6 @@ typedef struct callable_object {
 extern PyTypeObject callable_type, operator_type, evaluator_type, fused_type;
 
 PyObject *callable_new(PyTypeObject *type, invoker invoke);
-bool operators_init(void);
 
 static inline Py_ssize_t keyword_count(PyObject *names) {
     return names ? PyTuple_GET_SIZE(names) : 0;

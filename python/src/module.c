@@ -1,6 +1,6 @@
 /* The module lanewise._core: the context, and queries about it. */
 #define IMPORTS_NUMPY
-#include "program.h"
+#include "request.h"
 #include "variant.h"
 
 core_state core;
@@ -188,7 +188,7 @@ PyMODINIT_FUNC PyInit__core(void);
 PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "lanewise._core",
                                      .m_size = -1, .m_methods = functions};
-    if (PyArray_ImportNumPyAPI() < 0 || !results_init() || !operators_init() ||
+    if (PyArray_ImportNumPyAPI() < 0 || !results_init() || !keywords_init() ||
         !replace_context(NULL))
         return NULL;
     PyObject *module = PyModule_Create(&definition);

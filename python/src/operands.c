@@ -210,8 +210,9 @@ bool call_view(call_state *call, const view_step *steps, Py_ssize_t count) {
     call->length = call->last;
     int64_t *extents = call->words + call->length + 1;
     for (int i = 0; i < seen.rank; i++) {
-        extents[i] = seen.modes[i].extent;
-        extents[seen.rank + i] = seen.modes[i].stride;
+        mode kept = seen.modes[i];
+        extents[i] = kept.extent; // NOLINT(clang-analyzer-core.uninitialized.Assign)
+        extents[seen.rank + i] = kept.stride;
     }
     char *data = call->data[--call->count];
     return commit(call, data + seen.offset * (int64_t)lw_type_size(whole.type), whole.type,

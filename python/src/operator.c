@@ -1,186 +1,16 @@
 /* One callable for each row of the operator table. */
 #include "call.h"
-
-typedef enum keyword {
-    KEY_OUT,
-    KEY_AXIS,
-    KEY_KEEPDIMS,
-    KEY_DTYPE,
-    KEY_NAN,
-    KEY_CORRECTION,
-    KEY_DDOF,
-    KEY_MIN,
-    KEY_MAX,
-    KEY_COPY,
-    KEY_DEVICE,
-    KEY_ORDER,
-    KEY_COUNT
-} keyword;
-
-static const char *const keyword_texts[KEY_COUNT] = {"out", "axis",       "keepdims", "dtype",
-                                                     "nan", "correction", "ddof",     "min",
-                                                     "max", "copy",       "device",   "order"};
-static PyObject *keyword_names[KEY_COUNT];
-
-/* All that an operator's expression depends on. */
-typedef struct form {
-    unsigned absent; /* a bit for each clip bound that is left out */
-    operator_options options;
-} form;
+#include "request.h"
 
 enum { FORM_COUNT = 8 };
 
 typedef struct operator_object {
     callable_object base;
-    lw_op op;
-    lw_op_info info;
-    unsigned keywords;  /* a bit for each that it takes */
-    int required;       /* leading arguments that have no keyword */
-    int optional_count; /* keywords that may follow those by position */
-    keyword optional[2];
+    operator_signature signature;
     int next_form;
     program_object *programs[FORM_COUNT];
     form forms[FORM_COUNT];
 } operator_object;
-
-typedef struct request {
-    PyObject *inputs[3];
-    PyObject *keywords[KEY_COUNT];
-    NPY_ORDER order;
-    form form;
-} request;
-
-bool operators_init(void) {
-    for (int i = 0; i < KEY_COUNT; i++) {
-        keyword_names[i] = PyUnicode_InternFromString(keyword_texts[i]);
-        if (!keyword_names[i])
-            return false;
-    }
-    return true;
-}
-
-/* ---- Arguments ---- */
-
-static keyword find_keyword(PyObject *name) {
-    for (keyword key = 0; key < KEY_COUNT; key++)
-        if (name == keyword_names[key])
-            return key;
-    keyword key = 0;
-    while (key < KEY_COUNT && PyUnicode_Compare(name, keyword_names[key]) != 0)
-        key++;
-    return key;
-}
-
-static bool sort_arguments(const operator_object *self, const arguments *given, request *asked) {
-    Py_ssize_t extra = given->positional - self->required;
-    if (extra < 0 || extra > self->optional_count) {
-        PyErr_Format(PyExc_TypeError, "%s() takes %s%d positional argument(s), not %zd",
-                     self->info.name, extra > 0 ? "at most " : "",
-                     self->required + (extra > 0 ? self->optional_count : 0), given->positional);
-        return false;
-    }
-    for (int i = 0; i < self->required; i++)
-        asked->inputs[i] = given->values[i];
-    for (int i = 0; i < extra; i++)
-        asked->keywords[self->optional[i]] = given->values[self->required + i];
-    for (Py_ssize_t i = 0; i < keyword_count(given->names); i++) {
-        PyObject *name = PyTuple_GET_ITEM(given->names, i);
-        keyword key = find_keyword(name);
-        bool known = self->keywords >> key & 1;
-        if (!known || asked->keywords[key]) {
-            PyErr_Format(PyExc_TypeError, "%s() got %s argument %R", self->info.name,
-                         known ? "multiple values for" : "an unexpected keyword", name);
-            return false;
-        }
-        asked->keywords[key] = given->values[given->positional + i];
-    }
-    return true;
-}
-
-static bool is_text(PyObject *value, const char *text) {
-    return PyUnicode_Check(value) && PyUnicode_CompareWithASCIIString(value, text) == 0;
-}
-
-static bool parse_nan_mode(PyObject *name, lw_nan_mode *mode) {
-    if (is_text(name, "ignore"))
-        *mode = LW_NAN_IGNORE;
-    else if (!is_text(name, "propagate"))
-        PyErr_Format(PyExc_ValueError, "nan= is \"propagate\" or \"ignore\", not %R", name);
-    return !PyErr_Occurred();
-}
-
-static bool parse_correction(PyObject *correction, PyObject *ddof, double *value) {
-    if (correction && ddof)
-        PyErr_SetString(PyExc_ValueError, "give correction= or ddof=, not both");
-    else
-        *value = PyFloat_AsDouble(correction ? correction : ddof);
-    return !PyErr_Occurred();
-}
-
-static bool check_device(PyObject *device) {
-    if (device == Py_None || is_text(device, "cpu"))
-        return true;
-    PyErr_Format(PyExc_ValueError, "device= is \"cpu\" or None, not %R", device);
-    return false;
-}
-
-static bool parse_order(PyObject *const *given, NPY_ORDER *order) {
-    PyObject *name = given[KEY_ORDER];
-    if (is_text(name, "K"))
-        return true;
-    *order = is_text(name, "F") ? NPY_FORTRANORDER : NPY_CORDER;
-    if (*order == NPY_CORDER && !is_text(name, "C"))
-        PyErr_Format(PyExc_ValueError, "order= is \"K\", \"C\" or \"F\", not %R", name);
-    else if (given[KEY_OUT])
-        PyErr_SetString(PyExc_ValueError, "give order= or out=, not both");
-    return !PyErr_Occurred();
-}
-
-static bool parse_options(PyObject *const *given, operator_options *options) {
-    lw_op_options *op = &options->op;
-    if (given[KEY_KEEPDIMS])
-        op->keepdims = PyObject_IsTrue(given[KEY_KEEPDIMS]);
-    return op->keepdims >= 0 && (!given[KEY_AXIS] || parse_axes(given[KEY_AXIS], options)) &&
-           (!given[KEY_DTYPE] || parse_type(given[KEY_DTYPE], &op->type)) &&
-           (!given[KEY_NAN] || parse_nan_mode(given[KEY_NAN], &op->nan)) &&
-           (!given[KEY_DEVICE] || check_device(given[KEY_DEVICE])) &&
-           (!(given[KEY_CORRECTION] || given[KEY_DDOF]) ||
-            parse_correction(given[KEY_CORRECTION], given[KEY_DDOF], &op->correction));
-}
-
-static PyObject *unless_none(PyObject *value) {
-    return value == Py_None ? NULL : value;
-}
-
-static bool parse_request(const operator_object *self, const arguments *given, request *asked) {
-    memset(asked->keywords, 0, sizeof asked->keywords);
-    asked->order = NPY_KEEPORDER;
-    asked->form.absent = 0;
-    asked->form.options.op = (lw_op_options){0};
-    asked->form.options.axis_count = LW_ALL_AXES;
-    if (!sort_arguments(self, given, asked))
-        return false;
-    if (given->names || given->positional > self->required) {
-        if (!parse_options(asked->keywords, &asked->form.options))
-            return false;
-        PyObject *out = asked->keywords[KEY_OUT];
-        if (out && PyTuple_Check(out) && PyTuple_GET_SIZE(out) == 1)
-            out = PyTuple_GET_ITEM(out, 0);
-        asked->keywords[KEY_OUT] = unless_none(out);
-        if (asked->keywords[KEY_ORDER] && !parse_order(asked->keywords, &asked->order))
-            return false;
-    }
-    if (self->op == LW_OP_CLIP) {
-        asked->inputs[1] = unless_none(asked->keywords[KEY_MIN]);
-        asked->inputs[2] = unless_none(asked->keywords[KEY_MAX]);
-        asked->form.absent = (asked->inputs[1] ? 0U : 2U) | (asked->inputs[2] ? 0U : 4U);
-    }
-    if (self->op == LW_OP_ASTYPE && asked->form.options.op.type == LW_AUTO) {
-        PyErr_SetString(PyExc_TypeError, "astype() needs a dtype");
-        return false;
-    }
-    return true;
-}
 
 /* The library reports these too, but NumPy's users catch a class of their own. */
 static bool check_axes(const operator_options *options, PyObject *x) {
@@ -222,18 +52,19 @@ static program_object *build_program(const operator_object *self, const form *wa
     lw_node inputs[3] = {LW_NO_NODE, LW_NO_NODE, LW_NO_NODE};
     lw_node value = LW_NO_NODE;
     bool ok = program != NULL;
-    for (int i = 0; ok && i < self->info.arity; i++)
-        if (!(wanted->absent >> i & 1))
-            ok = succeeded(
-                lw_expr_input(program->expr, names[self->op == LW_OP_CLIP][i], &inputs[i]));
+    for (int i = 0; ok && i < 3; i++)
+        if (i < self->signature.info.arity && !(wanted->absent >> i & 1))
+            ok = succeeded(lw_expr_input(program->expr, names[self->signature.op == LW_OP_CLIP][i],
+                                         &inputs[i]));
     if (!ok ||
-        !program_apply(program, self->op, inputs, self->info.arity, &wanted->options, &value) ||
+        !program_apply(program, self->signature.op, inputs, self->signature.info.arity,
+                       &wanted->options, &value) ||
         !program_output(program, "out", value)) {
         Py_XDECREF(program);
         return NULL;
     }
     program->checks_casts = true;
-    program->checks_shape = self->info.is_reduction;
+    program->checks_shape = self->signature.info.is_reduction;
     return program;
 }
 
@@ -265,8 +96,8 @@ static PyObject *or_none(PyObject *value) {
 static PyObject *trace(operator_object *self, const request *asked) {
     if (asked->order != NPY_KEEPORDER)
         return PyErr_Format(PyExc_TypeError, "order= cannot be traced; pass out= to the call");
-    PyObject *inputs = PyTuple_New(self->info.arity);
-    for (int i = 0; inputs && i < self->info.arity; i++)
+    PyObject *inputs = PyTuple_New(self->signature.info.arity);
+    for (int i = 0; inputs && i < self->signature.info.arity; i++)
         PyTuple_SET_ITEM(inputs, i, Py_NewRef(or_none(asked->inputs[i])));
     return PyObject_CallFunction(
         core.trace_operator, "ONNOi", self, inputs, options_to_tuple(&asked->form.options),
@@ -282,7 +113,7 @@ static PyObject *run(operator_object *self, const request *asked, action what) {
     call_state call;
     call_begin(&call, program);
     bool ok = true;
-    for (int i = 0; ok && i < self->info.arity; i++)
+    for (int i = 0; ok && i < 3; i++)
         ok = !asked->inputs[i] || call_add(&call, asked->inputs[i]);
     if (ok && (asked->order == NPY_KEEPORDER ? call_add(&call, out)
                                              : call_add_like(&call, asked->order))) {
@@ -306,8 +137,7 @@ static bool needs_no_copy(const request *asked) {
 static PyObject *operator_invoke(PyObject *object, const arguments *given, action what) {
     operator_object *self = (operator_object *)object;
     request asked;
-    asked.inputs[0] = asked.inputs[1] = asked.inputs[2] = NULL;
-    if (!parse_request(self, given, &asked))
+    if (!parse_request(&self->signature, given, &asked))
         return NULL;
     if (what == ACTION_RUN) {
         if (is_traced(asked.inputs[0]) || is_traced(asked.inputs[1]) ||
@@ -321,58 +151,12 @@ static PyObject *operator_invoke(PyObject *object, const arguments *given, actio
 
 /* ---- The type ---- */
 
-static void allow_by_position(operator_object *self, keyword key) {
-    self->keywords |= 1U << key;
-    self->optional[self->optional_count++] = key;
-}
-
-static void choose_parameters(operator_object *self) {
-    self->required = self->info.arity;
-    self->keywords = 1U << KEY_OUT | 1U << KEY_DTYPE;
-    if (self->info.has_nan_mode)
-        self->keywords |= 1U << KEY_NAN;
-    if (self->info.is_reduction) {
-        self->keywords |= 1U << KEY_KEEPDIMS;
-        allow_by_position(self, KEY_AXIS);
-    }
-    if (self->op == LW_OP_VAR || self->op == LW_OP_STD)
-        self->keywords |= 1U << KEY_CORRECTION | 1U << KEY_DDOF;
-    if (self->op == LW_OP_CLIP) {
-        self->required = 1;
-        allow_by_position(self, KEY_MIN);
-        allow_by_position(self, KEY_MAX);
-    }
-    if (self->op == LW_OP_COPY || self->op == LW_OP_ASTYPE)
-        self->keywords |= 1U << KEY_ORDER;
-    if (self->op == LW_OP_ASTYPE) {
-        self->keywords |= 1U << KEY_COPY | 1U << KEY_DEVICE;
-        allow_by_position(self, KEY_DTYPE);
-    }
-}
-
-static PyObject *parameters_of(const operator_object *self) {
-    PyObject *by_position = PyList_New(0);
-    PyObject *by_name = PyList_New(0);
-    bool ok = by_position && by_name;
-    unsigned rest = self->keywords;
-    for (int i = 0; ok && i < self->optional_count; i++) {
-        ok = PyList_Append(by_position, keyword_names[self->optional[i]]) == 0;
-        rest &= ~(1U << self->optional[i]);
-    }
-    for (; ok && rest; rest &= rest - 1)
-        ok = PyList_Append(by_name, keyword_names[__builtin_ctz(rest)]) == 0;
-    PyObject *parameters = ok ? Py_BuildValue("iOO", self->required, by_position, by_name) : NULL;
-    Py_XDECREF(by_position);
-    Py_XDECREF(by_name);
-    return parameters;
-}
-
 static PyObject *describe(PyObject *object, PyObject *unused) {
     (void)unused;
     const operator_object *self = (operator_object *)object;
-    const lw_op_info *info = &self->info;
+    const lw_op_info *info = &self->signature.info;
     return Py_BuildValue("ssiiiIN", info->name, info->summary, info->arity, info->is_reduction,
-                         info->has_nan_mode, info->types, parameters_of(self));
+                         info->has_nan_mode, info->types, parameters_of(&self->signature));
 }
 
 static PyObject *operator_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
@@ -383,9 +167,9 @@ static PyObject *operator_new(PyTypeObject *type, PyObject *args, PyObject *keyw
         return NULL;
     operator_object *self = (operator_object *)callable_new(type, operator_invoke);
     if (self) {
-        self->op = (lw_op)op;
-        self->info = info;
-        choose_parameters(self);
+        self->signature.op = (lw_op)op;
+        self->signature.info = info;
+        choose_parameters(&self->signature);
     }
     return (PyObject *)self;
 }

@@ -33,14 +33,19 @@ static block take_cached(int index) {
     block taken = cache.blocks[index];
     cache.bytes -= taken.capacity;
     cache.count--;
-    for (int i = index; i < cache.count; i++)
-        cache.blocks[i] = cache.blocks[i + 1];
+    if (index < cache.count)
+        memmove(&cache.blocks[index], &cache.blocks[index + 1],
+                (size_t)(cache.count - index) * sizeof(block));
     return taken;
+}
+
+static void free_oldest(void) {
+    free(take_cached(0).allocation); // NOLINT(clang-analyzer-unix.Malloc): blocks are distinct
 }
 
 void results_trim(void) {
     while (cache.count)
-        free(take_cached(0).allocation);
+        free_oldest();
 }
 
 static size_t alignment_for(size_t capacity) {
@@ -100,7 +105,7 @@ static void release(void *unused, void *data, size_t size) {
         return;
     }
     while (cache.count == CACHED_BLOCKS || cache.bytes + memory.capacity > CACHED_BYTES)
-        free(take_cached(0).allocation);
+        free_oldest();
     cache.blocks[cache.count++] = memory;
     cache.bytes += memory.capacity;
 }

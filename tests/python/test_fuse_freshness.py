@@ -112,6 +112,14 @@ def function_attribute():
 
 
 @case
+def attribute_of_a_function_that_is_passed_on():
+    def holder():
+        pass
+
+    return lambda x: (lambda function: x * function.rate)(holder), setter(holder, "rate")
+
+
+@case
 def replaced_function():
     table = {}
     return lambda x: table["f"](x), lambda value: table.update(f=lambda x: x * value)

@@ -90,13 +90,13 @@ IrValue exp_of_negative(IrValue x) {
     return scale_in_halves(reduce(at_least(x, -limit_of(x)), exponent_bias(x)));
 }
 
-/* Worst error: 1.13 at -0x1.ef7dbp+1 in float32, 0.99 at 0x1.1382482ebe278p+0 in float64. */
+/* Worst error: 1.16 at -39.9113121 in float32, 1.04 at 0x1.c63a7f70e8d45p+0 in float64. */
 IrValue lower_exp(IrValue x) {
     return scale_in_halves(reduce(within(x, limit_of(x)), exponent_bias(x)));
 }
 
 /* The reduction is exact, and leaves nothing of an integer.
- * Worst error: 1.15 at -0x1.0954ccp+4 in float32, 1.01 at -0x1.c2c586ec10042p-2 in float64. */
+ * Worst error: 1.16 at 0.41386649 in float32, 1.01 at -0x1.54388ea9afbb7p+9 in float64. */
 IrValue lower_exp2(IrValue x) {
     x = within(x, most_doublings(x));
     Rounded n = count_steps(x, NULL, exponent_bias(x));
@@ -106,7 +106,7 @@ IrValue lower_exp2(IrValue x) {
 
 /* (step - 1) + step * excess, where the difference is exact whenever the sum cancels. Just below
  * overflow the step itself does not fit, so a cold region takes a quarter of it.
- * Worst error: 1.05 at 0x1.a44276p-5 in float32, 1.01 at 0x1.bbd2f655fdda8p-5 in float64. */
+ * Worst error: 1.11 at 0.0527247898 in float32, 1.07 at 0x1.93f2a0077f65cp-5 in float64. */
 IrValue lower_expm1(IrValue x) {
     double overflow = is_f64(x) ? 710 : 89;
     Reduced reduced = reduce_precisely((Pair){at_most(at_least(x, -40), overflow), NULL}, 0);

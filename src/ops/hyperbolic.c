@@ -17,7 +17,7 @@ static IrValue half_sum_of_exponentials(IrValue a, double sign) {
 }
 
 /* Below 1, where the difference would cancel, a polynomial takes over.
- * Worst error: 1.29 at 0x1.716352p+0 in float32, 0.71 at -0x1.c2b64db5900bp-1 in float64. */
+ * Worst error: 1.34 at 1.44280279 in float32, 0.74 at 0x1.c2cd4a9fa10f6p-1 in float64. */
 IrValue lower_sinh(IrValue x) {
     IrValue a = ir_abs(x);
     IrValue square = series_square(a);
@@ -25,7 +25,7 @@ IrValue lower_sinh(IrValue x) {
     return with_sign_of(ir_select(is_below(a, 1), small, half_sum_of_exponentials(a, -1)), x);
 }
 
-/* Worst error: 1.14 at 0x1.29d178p+6 in float32, 0.88 at -0x1.4f3ca1707e638p-23 in float64. */
+/* Worst error: 1.23 at 0.982570291 in float32, 0.88 at -0x1.6fc6f04eaed7p-20 in float64. */
 IrValue lower_cosh(IrValue x) {
     return half_sum_of_exponentials(ir_abs(x), 1);
 }
@@ -34,7 +34,7 @@ IrValue lower_cosh(IrValue x) {
  * 2^n - 1 and 2^n + 1, and t = tanh(r). Where they are rounded, p and q still differ by 2, so the
  * numerator never exceeds the denominator. The tighter bound of float64 takes the low part of
  * log(2), and a Newton step that removes the rounding of numerator and denominator.
- * Worst error: 2.46 at 0x1.20615p+2 in float32, 1.30 at 0x1.75b79bd4a49aep-3 in float64. */
+ * Worst error: 2.50 at 4.50594473 in float32, 1.40 at 0x1.63c181715c11fp-3 in float64. */
 IrValue lower_tanh(IrValue x) {
     IrValue a = at_most(ir_abs(x), is_f64(x) ? 20 : 10);
     Rounded n = round_product(a, number(a, &half_ln_2_inverse, 0), 0, exponent_bias(a));
@@ -69,7 +69,7 @@ static IrValue log_of_root_sum(IrValue a, Pair sum, IrValue root, IrValue residu
     return ir_select(is_below(a, INFINITY), log_of_pair((Pair){parts[0], parts[1]}), a);
 }
 
-/* Worst error: 1.28 at 0x1.cf4b8cp-3 in float32, 1.04 at 0x1.f980e064ecaap-3 in float64. */
+/* Worst error: 1.33 at 0.353722721 in float32, 1.06 at -0x1.0299633ab2f84p-2 in float64. */
 IrValue lower_asinh(IrValue x) {
     IrValue a = ir_abs(x);
     IrValue root = ir_sqrt(ir_mad(a, a, ir_like(a, 1)));
@@ -78,7 +78,7 @@ IrValue lower_asinh(IrValue x) {
 }
 
 /* Below 1 the root is NaN, which the low part passes on.
- * Worst error: 1.29 at 0x1.1e644p+0 in float32, 0.99 at 0x1.10cf7dda47fa1p+0 in float64. */
+ * Worst error: 1.37 at 1.0265975 in float32, 1.27 at 0x1.07f7ce0a25742p+0 in float64. */
 IrValue lower_acosh(IrValue x) {
     IrValue a = at_least(x, 0);
     IrValue square = ir_fma(a, a, ir_like(a, -1));
@@ -87,7 +87,7 @@ IrValue lower_acosh(IrValue x) {
 }
 
 /* Half the logarithm of (1 + a) / (1 - a), as a pair whose low part comes from the remainder.
- * Worst error: 1.34 at -0x1.5fe982p-3 in float32, 1.04 at -0x1.f546113127da8p-4 in float64. */
+ * Worst error: 1.43 at 0.111305721 in float32, 1.23 at 0x1.f599673d33fcp-4 in float64. */
 IrValue lower_atanh(IrValue x) {
     IrValue a = ir_abs(x);
     IrValue one = ir_like(a, 1);

@@ -79,7 +79,7 @@ static IrValue natural_log(Split x, IrValue low) {
     return ir_mad(x.exponent, number(r, &ln_2, 0), ir_add(r, log_tail(whole, addend)));
 }
 
-/* Worst error: 1.10 at 0x1.950faap-1 in float32, 0.81 at 0x1.51d66d685dfa1p+1 in float64. */
+/* Worst error: 1.14 at 0.788786411 in float32, 0.89 at 0x1.457ae43f48957p+0 in float64. */
 IrValue lower_log(IrValue x) {
     return natural_log(split(x, &root_of_half), NULL);
 }
@@ -92,7 +92,7 @@ static IrValue scaled_log1p(IrValue r, const Numbers *factor, IrValue addend) {
     return ir_fma(r, high, addend ? ir_mad(tail, high, addend) : ir_mul(tail, high));
 }
 
-/* Worst error: 1.71 at 0x1.658da2p+0 in float32, 0.91 at 0x1.5857852342397p-1 in float64. */
+/* Worst error: 1.87 at 1.39200401 in float32, 1.16 at 0x1.6663df901d08fp+0 in float64. */
 IrValue lower_log2(IrValue x) {
     Split parts = split(x, &root_of_half);
     IrValue r = plus(parts.mantissa, -1);
@@ -101,7 +101,7 @@ IrValue lower_log2(IrValue x) {
     return ir_mad(r, polynomial(r, &log2_series), parts.exponent);
 }
 
-/* Worst error: 1.78 at 0x1.f6e224p-1 in float32, 0.90 at 0x1.4ee1dfebc523cp-1 in float64. */
+/* Worst error: 1.82 at 0.997763574 in float32, 1.07 at 0x1.508a7a670ea9bp+0 in float64. */
 IrValue lower_log10(IrValue x) {
     Split parts = split(x, &root_of_half);
     IrValue r = plus(parts.mantissa, -1);
@@ -138,15 +138,15 @@ Pair log_as_pair(IrValue x) {
 
 /* The logarithm of 1 + x as a pair. It is never above x, and taking the minimum with x also
  * settles -0, NaN and infinity, whose low part is NaN.
- * Worst error: 1.13 at -0x1.a7b57ap-3 in float32, 0.88 at 0x1.1c5091aa461e4p-2 in float64. */
+ * Worst error: 1.31 at 0.414529055 in float32, 0.90 at -0x1.2df973afca3eap-2 in float64. */
 IrValue lower_log1p(IrValue x) {
     IrValue usual = ir_min(log_of_pair(exact_ordered_sum(ir_like(x, 1), x)), x);
     IrValue special = ir_select(is_below(x, -1), ir_like(x, NAN), ir_like(x, -INFINITY));
     return ir_select_cold(ir_less_equal(x, ir_like(x, -1)), special, usual);
 }
 
-/* Worst error: 1.69 at (-0x1.c44982p+70, 0x1.4f9994p+0) in float32,
- * 1.70 at (0x1.d55afc9742f9p-5, 0x1.69c5fa15be7f2p+1) in float64. */
+/* Worst error: 1.89 at (0x1.bc8336p+0, 0x1.512432p+0) in float32,
+ * 1.79 at (0x1.edac5f7102bp-8, 0x1.731aaddae8dd4p-2) in float64. */
 IrValue lower_xlogy(IrValue x, IrValue y) {
     IrValue vanishes = ir_and(is_exactly(x, 0), ir_equal(y, y));
     return ir_select(vanishes, ir_like(x, 0), ir_mul(x, lower_log(y)));

@@ -20,7 +20,7 @@ static IrValue clamped(IrValue x) {
 
 /* The denominator rounds only once at its full size, as the smaller of 1 and the step is added to
  * the excess first.
- * Worst error: 1.96 at -0x1.7527a6p-10 in float32, 2.00 at -0x1.aa3fa1f0aa68ap-13 in float64. */
+ * Worst error: 2.00 at -0.0003449918 in float32, 2.00 at -0x1.2088b1a03e988p-16 in float64. */
 IrValue lower_sigmoid(IrValue x) {
     ExpParts e = exp_parts_precise((Pair){ir_negate(clamped(x)), NULL}, -SHIFT);
     IrValue one = ir_like(x, 1 / scale);
@@ -34,14 +34,14 @@ static IrValue gated(IrValue x, double limit, IrValue numerator, IrValue denomin
     return ir_select(is_below(x, limit), quotient, x);
 }
 
-/* Worst error: 2.23 at -0x1.0c543ep+4 in float32, 1.99 at -0x1.f99198e44b35p+0 in float64. */
+/* Worst error: 2.93 at -16.6920872 in float32, 2.41 at -0x1.273f16a11645bp+5 in float64. */
 IrValue lower_swish(IrValue x) {
     IrValue e = exp_rounded(exp_parts(ir_negate(clamped(x)), -SHIFT));
     return gated(x, saturation(x), clamped(x), plus(e, 1 / scale));
 }
 
 /* tanh(log(1 + e^x)) = n / (n + 1), where n = e^x + e^(2x) / 2.
- * Worst error: 3.01 at -0x1.0dab86p+2 in float32, 2.61 at -0x1.2479cd8f5159bp+4 in float64. */
+ * Worst error: 3.86 at -3.23324394 in float32, 3.08 at -0x1.10f22355e944p+1 in float64. */
 IrValue lower_mish(IrValue x) {
     ExpParts e = exp_parts(clamped(x), SHIFT);
     IrValue half_square = ir_mul(times(exp_rounded(e), 0.5 / scale), exp_rounded(e));
@@ -52,15 +52,15 @@ IrValue lower_mish(IrValue x) {
 }
 
 /* max(x, 0) + log(1 + e^-|x|)
- * Worst error: 2.00 at -0x1.da2812p-2 in float32, 1.64 at 0x1.9f7fb3116e42p-7 in float64. */
+ * Worst error: 2.29 at -0.460742891 in float32, 1.81 at 0x1.cc5152933ce4ap-3 in float64. */
 IrValue lower_softplus(IrValue x) {
     return ir_add(at_least(x, 0), log1p_of_fraction(exp_of_negative(ir_or(x, ir_like(x, -0.0)))));
 }
 
 /* The same around the larger argument. The gap is a pair, for when that argument is too small to
  * hide the gap's rounding. Equal arguments have no gap even if they are infinite.
- * Worst error: 2.31 at (-0x1.81349ap-3, -0x1.9be396p-1) in float32,
- * 2.23 at (-0x1.6cf8db6f1e7bep-1, -0x1.f29c25d84f59p-3) in float64. */
+ * Worst error: 2.91 at (-0x1.b5d68ep-1, -0x1.e8dbbap-3) in float32,
+ * 2.77 at (-0x1.b4d7de6b01118p-3, -0x1.aa2341f8978e8p-1) in float64. */
 IrValue lower_logaddexp(IrValue x, IrValue y) {
     /* In these orders, a NaN on either side reaches the gap. */
     IrValue larger = ir_max(y, x);

@@ -49,8 +49,8 @@ static IrValue simple_power(IrValue x, IrValue y) {
     return ir_select(is_above(y, 1), products, result);
 }
 
-/* Worst error: 1.00 at (0x1.0000c2p+0, -0x1p-1) in float32,
- * 1.23 at (-0x1.91bdb4a32ca14p-269, 0x1.8p+1) in float64. */
+/* Worst error: 1.55 at (0x1.100684p+0, 0x1.64b8d6p+10) in float32,
+ * 1.34 at (0x1.03a3c0d3dee6ap+0, -0x1p-1) in float64. */
 IrValue lower_pow(IrValue x, IrValue y) {
     IrValue simple = is_simple(y);
     IrValue general = general_power(x, y);

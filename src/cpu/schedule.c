@@ -8,18 +8,16 @@
 
 /* Starting a parallel region costs about a microsecond while its threads are still spinning. */
 #define LEAST_TASK_NANOSECONDS 2500.0
-#define BYTES_PER_NANOSECOND 80.0
+#define BYTES_PER_NANOSECOND 140.0
 
-static double pass_nanoseconds(const Scheduler *scheduler, const Pass *pass) {
+double pass_nanoseconds(const Layout *layout, const Pass *pass, Isa isa) {
     static const double instruction_bytes_per_nanosecond[ISA_COUNT] = {8, 200, 400};
-    const Layout *layout = &scheduler->schedule->layout;
     double bytes = 0;
     for (int i = 0; i < pass->access_count; i++) {
         const Buffer *buffer = &layout->program->buffers[pass->accesses[i].buffer];
         bytes += buffer->rank == pass->rank ? type_size(buffer->type) : 0;
     }
-    double computing =
-        (pass->cost + bytes) / instruction_bytes_per_nanosecond[scheduler->compiler->isa];
+    double computing = (pass->cost + bytes) / instruction_bytes_per_nanosecond[isa];
     return (double)pass_size(layout, pass) * MAX(computing, bytes / BYTES_PER_NANOSECOND);
 }
 
@@ -153,7 +151,8 @@ static void build_stage(Scheduler *scheduler, const Phase *phase, Stage *stage) 
     double *times = ARENA_NEW(&scheduler->scope->arena, double, phase->pass_count);
     double total = 0;
     for (int i = 0; i < phase->pass_count; i++)
-        total += times[i] = pass_is_empty(&passes[i]) ? 0 : pass_nanoseconds(scheduler, &passes[i]);
+        total += times[i] =
+            pass_nanoseconds(&schedule->layout, &passes[i], scheduler->compiler->isa);
     schedule->nanoseconds += total;
 
     /* Threads share the tiles, unless those are few and each is worth sharing out by itself. */

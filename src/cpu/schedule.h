@@ -138,6 +138,8 @@ typedef struct Scheduler {
 void schedule_loops(Scheduler *scheduler);
 /* Then finds or compiles the kernels, and sizes the workspace. Raises. */
 void schedule_kernels(Scheduler *scheduler);
+/* A rough time for the whole pass on one core, from the cache. */
+double pass_nanoseconds(const Layout *layout, const Pass *pass, Isa isa);
 int64_t leaf_count(const Loop *loop, const Grid *grid);
 
 /* ---- stage_tiles.c and tiling.c: the choices that speed depends on ---- */

@@ -6,13 +6,16 @@
 
 enum {
     /* What several passes go over should stay close to the core between them. */
-    REUSED_BYTES = 96 << 10,
+    REUSED_BYTES = 192 << 10,
     /* A single reduction reuses only its states; its tiles are small enough to share out evenly. */
     STREAMED_BYTES = 512 << 10,
-    STATE_BYTES = 16 << 10,
+    STATE_BYTES = 24 << 10,
     /* Memory delivers shorter runs at a fraction of its rate. */
     REUSED_RUN_BYTES = 2 << 10,
-    STREAMED_RUN_BYTES = 16 << 10
+    STREAMED_RUN_BYTES = 16 << 10,
+    /* Costly work gets smaller tiles, until there are enough for threads to share. */
+    ENOUGH_TILES = 16,
+    LEAST_TILE_NANOSECONDS = 4000
 };
 
 /* The bytes that one index of the outer modes takes. */
@@ -70,24 +73,42 @@ static int64_t order_outer_modes(const Layout *layout, const Phase *phase, Stage
     return run;
 }
 
+/* The indices of the outer modes that make a tile worth the cost of starting one. */
+static int64_t least_worthwhile(const Layout *layout, const Phase *phase, int64_t outer_size) {
+    double nanoseconds = 0;
+    for (int i = 0; i < phase->pass_count; i++)
+        nanoseconds +=
+            pass_nanoseconds(layout, &layout->program->passes[phase->first_pass + i], ISA_AVX512);
+    return (int64_t)((double)outer_size / MAX(nanoseconds / LEAST_TILE_NANOSECONDS, 1)) + 1;
+}
+
+/* Few tiles come in numbers that the usual thread counts divide. */
+static int64_t evenly_shared(int64_t count) {
+    return count <= 2 ? count : count <= 64 ? round_up(count, count < 16 ? 4 : 8) : count;
+}
+
 void choose_tile(const Layout *layout, const Phase *phase, Stage *stage) {
     stage->tiles = 1;
     if (phase->outer_rank == 0)
         return;
     int64_t run = order_outer_modes(layout, phase, stage);
+    int64_t outer_size = 1;
+    for (int i = 0; i < stage->outer_rank; i++)
+        outer_size *= stage->outer[i].extent;
     Footprint footprint = measure_footprint(layout, phase);
     int64_t room = MIN((footprint.is_reused ? REUSED_BYTES : STREAMED_BYTES) / footprint.all,
                        STATE_BYTES / footprint.states);
+    room = MIN(room, MAX(least_worthwhile(layout, phase, outer_size), outer_size / ENOUGH_TILES));
     int64_t wanted_run = footprint.is_reused ? REUSED_RUN_BYTES : STREAMED_RUN_BYTES;
     room = MAX(room, MIN(run, wanted_run / footprint.largest_element));
     for (OuterMode *outer = stage->outer; outer < stage->outer + stage->outer_rank; outer++) {
         /* A mode that is only a little too long stays whole. */
-        int64_t count = outer->extent <= room + room / 2 ? MIN(outer->extent, 1)
-                                                         : divide_up(outer->extent, MAX(room, 1));
-        outer->tile = divide_up(outer->extent, MAX(count, 1));
-        if (count > 1 && outer->tile >= 128)
-            outer->tile = round_up(outer->tile, 64);
+        int64_t count =
+            outer->extent <= room + room / 2 ? 1 : divide_up(outer->extent, MAX(room, 1));
+        outer->tile = MAX(divide_up(outer->extent, evenly_shared(count)), 1);
+        if (count > 1 && outer->tile >= 64)
+            outer->tile = round_up(outer->tile, outer->tile >= 1024 ? 64 : 16);
         stage->tiles *= divide_up(outer->extent, outer->tile);
-        room = count == 1 ? room / outer->extent : 0;
+        room = count == 1 ? room / outer->tile : 0;
     }
 }

@@ -126,6 +126,7 @@ static void skip_copies(Program *program, Pass *pass) {
         }
     }
     pass->store_count = pass->term_count = pass->access_count = 0;
+    pass->cost = 0;
 }
 
 void program_form_phases(Program *program, Arena *keep) {

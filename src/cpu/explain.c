@@ -55,13 +55,15 @@ static void print_kernel(const Explainer *explainer, const Loop *loop) {
     Text *text = explainer->text;
     const CpuKernel *kernel = loop->streaming_kernel ? loop->streaming_kernel : loop->kernel;
     text_print(text, "    kernel: %s, %d lanes a step", isa_name(kernel->isa), kernel->step);
+    if (loop->row_group > 1)
+        text_print(text, " in each of %d rows", loop->row_group);
     if (kernel->code_size)
         text_print(text, ", %zu bytes of code", kernel->code_size);
     text_print(text, "%s\n", loop->streaming_kernel ? ", streaming stores" : "");
     if (explainer->flags & LW_EXPLAIN_IR)
-        ir_print(
-            loop_kernel_ir(explainer->schedule->layout.program, loop, KERNEL_MAIN, text->arena),
-            text);
+        ir_print(loop_kernel_ir(explainer->schedule->layout.program, loop,
+                                loop->row_group > 1 ? KERNEL_GROUPED : KERNEL_MAIN, text->arena),
+                 text);
     for (size_t i = 0; (explainer->flags & LW_EXPLAIN_CODE) && i < kernel->code_size; i++)
         text_print(text, "%s%02x%s", i % 32 ? "" : "      ",
                    ((const unsigned char *)kernel->program)[i],

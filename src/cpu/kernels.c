@@ -1,17 +1,23 @@
 /* The IR of a loop's kernels: the pass's lane body, and around it the form's way of reducing. */
 #include "base/numbers.h"
-#include "cpu/schedule.h"
+#include "cpu/row_groups.h"
 
 /* Accumulators fill four of the widest vectors, on every instruction set, so all give the same
  * bits. Each takes at most STEPS values in sequence, which keeps the error of a sum near pairwise.
  */
 enum { ACCUMULATOR_BYTES = 256, STEPS = 64 };
 
+/* One row's lane body. */
+typedef struct Row {
+    const int *ports; /* by access */
+    const Lanes *terms;
+} Row;
+
 static lw_type term_type(const Pass *pass, const Fold *fold) {
     return pass->terms[fold->term].value->type;
 }
 
-/* Small integers are summed along a row in 32 bits, which its bounded length allows. */
+/* Small integers are summed in registers in 32 bits, which a row's bounded length allows. */
 static Reducer row_reducer(const Pass *pass, const Fold *fold) {
     Reducer reducer = fold->reducer;
     if (type_size(term_type(pass, fold)) <= 2 && type_size(reducer.type) == 8)
@@ -98,25 +104,36 @@ static ReducerState fold_row(IrBuilder *builder, Reducer reducer, Lanes value, i
     return state;
 }
 
-static void add_fold(const Program *program, const Loop *loop, const Fold *fold, Lanes value,
-                     IrBuilder *builder) {
-    Reducer reducer = loop->form == FORM_ROWS ? row_reducer(loop->pass, fold) : fold->reducer;
-    ReducerState state = {.value = cast_between(value, term_type(loop->pass, fold), reducer.type)};
-    if (loop->form == FORM_ROWS) {
-        state = fold_row(builder, reducer, state.value, carry_lanes(program, loop->pass));
-        state.value = cast_between(state.value, reducer.type, fold->reducer.type);
-    }
+/* The state that one row gives: for each lane, or with FORM_ROWS for the whole row. */
+static ReducerState row_state(const Program *program, const Loop *loop, const Fold *fold,
+                              const Row *row, IrBuilder *builder) {
+    Reducer reducer = row_reducer(loop->pass, fold);
+    Lanes value = cast_between(row->terms[fold->term], term_type(loop->pass, fold), reducer.type);
+    ReducerState state = {.value = value};
+    if (loop->form == FORM_ROWS)
+        state = fold_row(builder, reducer, value, carry_lanes(program, loop->pass));
     if (reducer_has_index(reducer)) {
-        IrValue index = ir_address(builder, fold->access + FOLD_INDEX);
+        IrValue index = ir_address(builder, row->ports[fold->access + FOLD_INDEX]);
         if (state.index) {
             IrValue step = ir_address(builder, fold->access + FOLD_INDEX_STEP);
             index = ir_add(index, ir_mul(ir_convert(IR_EXTEND, state.index, IR_I64), step));
         }
         state.index = index;
     }
+    return state;
+}
+
+static void add_fold(const Program *program, const Loop *loop, const Fold *fold, const Row *rows,
+                     int row_count, IrBuilder *builder) {
     /* A single reduced mode is walked in order. */
-    merge_into_memory(builder, fold->reducer, fold->access, state,
-                      loop->pass->rank == loop->pass->kept_rank + 1);
+    bool in_order = loop->pass->rank == loop->pass->kept_rank + 1;
+    Reducer reducer = row_reducer(loop->pass, fold);
+    ReducerState state = row_state(program, loop, fold, &rows[0], builder);
+    for (int i = 1; i < row_count; i++)
+        state =
+            reducer_merge(reducer, state, row_state(program, loop, fold, &rows[i], builder), true);
+    state.value = cast_between(state.value, reducer.type, fold->reducer.type);
+    merge_into_memory(builder, fold->reducer, fold->access, state, in_order);
 }
 
 /* For each fold, the ports of a state and then those of the one to merge into it. */
@@ -141,15 +158,23 @@ IrKernel *loop_kernel_ir(const Program *program, const Loop *loop, KernelRole ro
         add_merges(pass, builder);
         return ir_finish(builder);
     }
-    for (int i = 0; i < loop->port_count; i++) {
-        const Port *port = &loop->ports[i];
-        ir_port(builder, lanes_port(program->buffers[port->buffer].type, port->section));
+    int row_count = role == KERNEL_GROUPED ? loop->row_group : 1;
+    Row rows[MOST_GROUPED_ROWS];
+    IrPrefetch *prefetches = ARENA_NEW(arena, IrPrefetch, row_count * loop->port_count);
+    for (int row = 0; row < row_count; row++) {
+        int *ports = ARENA_NEW(arena, int, loop->port_count);
+        for (int i = 0; i < loop->port_count; i++) {
+            const Port *port = &loop->ports[i];
+            IrPort own = lanes_port(program->buffers[port->buffer].type, port->section);
+            ports[i] = row == 0 || port_moves(port) ? ir_port(builder, own) : i;
+            prefetches[ports[i]] = loop->prefetches ? loop->prefetches[i] : (IrPrefetch){0};
+        }
+        rows[row] = (Row){ports, pass_lower(program, pass, ports, builder)};
     }
-    const Lanes *lowered = pass_lower(program, pass, builder);
     for (int i = 0; i < pass->fold_count; i++)
-        add_fold(program, loop, &pass->folds[i], lowered[pass->folds[i].term], builder);
+        add_fold(program, loop, &pass->folds[i], rows, row_count, builder);
     IrKernel *kernel = ir_finish(builder);
     kernel->streaming = role == KERNEL_STREAMING;
-    kernel->prefetches = loop->prefetches;
+    kernel->prefetches = loop->prefetches ? prefetches : NULL;
     return kernel;
 }

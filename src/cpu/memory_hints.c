@@ -47,6 +47,8 @@ static IrPrefetch along_path(const Loop *loop, int index) {
     const Mode *last_lanes = &loop->nest.modes[loop->lane_modes - 1];
     int64_t row_bytes = row_lanes(loop) * port->size;
     bool has_rows = loop->lane_modes < loop->nest.rank && last_lanes[1].box > 1;
+    if (loop->row_group > 1 && !loop->wrap && row_bytes * loop->row_group >= AHEAD_BYTES)
+        return (IrPrefetch){.rows = 1};
     if (!has_rows || loop->wrap || row_bytes >= 8 * (int64_t)AHEAD_BYTES ||
         (port->row_stride > 0 && port->row_stride <= row_bytes + CACHE_LINE))
         return (IrPrefetch){.bytes = AHEAD_BYTES};

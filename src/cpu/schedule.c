@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "cpu/boxes.h"
+#include "cpu/row_groups.h"
 
 /* Starting a parallel region costs about a microsecond while its threads are still spinning. */
 #define LEAST_TASK_NANOSECONDS 2500.0
@@ -106,6 +107,7 @@ static void build_loop(Scheduler *scheduler, const Stage *stage, Loop *loop, int
     choose_boxes(loop, layout->program, tasks);
     place_open_buffers(scheduler, loop, local_size);
     prepare_boxes(loop, scheduler->compiler->isa, &scheduler->plan->arena);
+    loop->row_group = choose_row_group(loop);
 }
 
 int64_t leaf_count(const Loop *loop, const Grid *grid) {
@@ -223,10 +225,14 @@ static const CpuKernel *get_kernel(Scheduler *scheduler, const Loop *loop, Kerne
     const Program *program = scheduler->schedule->layout.program;
     Text name = {.arena = &scheduler->scope->arena};
     uint64_t head[] = {CACHE_VARIANT, scheduler->program_id,
-                       (uint64_t)(loop->pass - program->passes) << 8 | role << 4 | loop->form};
+                       (uint64_t)(loop->pass - program->passes) << 16 |
+                           (uint64_t)(role == KERNEL_GROUPED ? loop->row_group : 0) << 8 |
+                           role << 4 | loop->form};
     text_append(&name, head, sizeof head);
-    for (int i = 0; i < loop->port_count && role != KERNEL_MERGE; i++)
-        text_append(&name, &(char){(char)loop->ports[i].section}, 1);
+    for (int i = 0; i < loop->port_count && role != KERNEL_MERGE; i++) {
+        bool is_copied = role == KERNEL_GROUPED && port_moves(&loop->ports[i]);
+        text_append(&name, &(uint8_t){(uint8_t)(2 * loop->ports[i].section + is_copied)}, 1);
+    }
     if (loop->prefetches && role != KERNEL_MERGE)
         text_append(&name, loop->prefetches, (size_t)loop->port_count * sizeof(IrPrefetch));
     Code *code = compiler_get(scheduler->compiler, scheduler->scope, &name, make_ir,
@@ -242,6 +248,9 @@ static size_t equip_loop(Scheduler *scheduler, Loop *loop) {
     if (!loop->has_elements)
         return size;
     loop->kernel = get_kernel(scheduler, loop, KERNEL_MAIN);
+    if (loop->row_group > 1)
+        loop->kernel = join_row_kernels(loop, get_kernel(scheduler, loop, KERNEL_GROUPED),
+                                        loop->kernel, &scheduler->plan->arena);
     size_t kernel_scratch = loop->kernel->scratch_size;
     if (streaming_pays(scheduler->schedule, loop)) {
         scheduler->schedule->streams = true;

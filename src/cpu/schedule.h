@@ -87,6 +87,7 @@ typedef struct Loop {
     Grid grids[2]; /* for a full tile, and for the last one */
     States states;
     int tasks;              /* 1 unless threads share its boxes */
+    int row_group;          /* see row_groups.h */
     IrPrefetch *prefetches; /* by port, or NULL */
     const CpuKernel *kernel;
     const CpuKernel *streaming_kernel; /* or NULL */
@@ -166,7 +167,7 @@ void choose_prefetches(const Schedule *schedule, Stage *stage, Arena *keep);
 
 /* ---- kernels.c ---- */
 
-typedef enum KernelRole { KERNEL_MAIN, KERNEL_STREAMING, KERNEL_MERGE } KernelRole;
+typedef enum KernelRole { KERNEL_MAIN, KERNEL_STREAMING, KERNEL_GROUPED, KERNEL_MERGE } KernelRole;
 
 IrKernel *loop_kernel_ir(const Program *program, const Loop *loop, KernelRole role, Arena *arena);
 /* The most lanes that a row of a FORM_ROWS kernel may have. */

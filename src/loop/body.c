@@ -36,12 +36,13 @@ static lw_type accessed_type(const Program *program, const Pass *pass, int acces
     return program->buffers[pass->accesses[access].buffer].type;
 }
 
-const Lanes *pass_lower(const Program *program, const Pass *pass, IrBuilder *builder) {
+const Lanes *pass_lower(const Program *program, const Pass *pass, const int *ports,
+                        IrBuilder *builder) {
     Lanes *lowered = ARENA_NEW(builder->arena, Lanes, pass->term_count);
     for (int i = 0; i < pass->term_count; i++) {
         const Term *term = &pass->terms[i];
         lowered[i] = term->access < 0 ? lower_term(term, lowered, builder)
-                                      : lanes_load(builder, term->access,
+                                      : lanes_load(builder, ports[term->access],
                                                    accessed_type(program, pass, term->access));
     }
     for (int i = 0; i < pass->store_count; i++) {
@@ -51,7 +52,7 @@ const Lanes *pass_lower(const Program *program, const Pass *pass, IrBuilder *bui
         /* A 16-bit float goes between passes as the float32 that it is held in. */
         if (type != pass->terms[store->term].value->type)
             value.stored = NULL;
-        lanes_store(store->access, value, type);
+        lanes_store(ports[store->access], value, type);
     }
     return lowered;
 }

@@ -1,0 +1,69 @@
+#include "cpu/row_groups.h"
+
+#include "base/numbers.h"
+#include "cpu/boxes.h"
+
+/* In Pass.cost. A longer body hides the states' loads and stores. */
+enum { CHEAP_BODY = 64 };
+
+typedef struct JoinedKernel {
+    CpuKernel kernel;
+    const Loop *loop;
+    const CpuKernel *grouped, *single;
+} JoinedKernel;
+
+int choose_row_group(const Loop *loop) {
+    if (loop->form != FORM_COLUMNS || !loop->has_elements || loop->pass->cost > CHEAP_BODY)
+        return 1;
+    const Mode *last_lanes = &loop->nest.modes[loop->lane_modes - 1];
+    int64_t rows = 1;
+    if (loop->wrap)
+        rows = last_lanes->box / loop->states.widening;
+    else if (loop->lane_modes < loop->nest.rank && last_lanes[1].is_reduced)
+        rows = last_lanes[1].box;
+    int moving = 0;
+    for (int i = 0; i < loop->port_count; i++)
+        moving += port_moves(&loop->ports[i]);
+    int group = (int)MAX(MIN(rows, MOST_GROUPED_ROWS), 1);
+    return loop->port_count + (group - 1) * moving <= MOST_GROUPED_PORTS ? group : 1;
+}
+
+static PortArgument rows_on(PortArgument port, int64_t rows, int64_t step) {
+    return (PortArgument){address_of((uintptr_t)port.base + (uintptr_t)(rows * port.row_stride)),
+                          step * port.row_stride};
+}
+
+static void run_joined(const KernelArguments *arguments, const CpuKernel *self) {
+    const JoinedKernel *joined = (const JoinedKernel *)self;
+    const Loop *loop = joined->loop;
+    int group = loop->row_group;
+    PortArgument ports[MOST_GROUPED_PORTS];
+    KernelArguments call = *arguments;
+    call.ports = ports;
+    call.rows = arguments->rows / group;
+    int64_t done = call.rows * group;
+    if (done > 0) {
+        PortArgument *next = ports;
+        for (int row = 0; row < group; row++) {
+            for (int i = 0; i < loop->port_count; i++) {
+                if (row == 0 || port_moves(&loop->ports[i]))
+                    *next++ = rows_on(arguments->ports[i], row, group);
+            }
+        }
+        joined->grouped->run(&call, joined->grouped);
+    }
+    call.rows = arguments->rows - done;
+    if (call.rows > 0) {
+        for (int i = 0; i < loop->port_count; i++)
+            ports[i] = rows_on(arguments->ports[i], done, 1);
+        joined->single->run(&call, joined->single);
+    }
+}
+
+const CpuKernel *join_row_kernels(const Loop *loop, const CpuKernel *grouped,
+                                  const CpuKernel *single, Arena *keep) {
+    JoinedKernel joined = {*grouped, loop, grouped, single};
+    joined.kernel.run = run_joined;
+    joined.kernel.scratch_size = MAX(grouped->scratch_size, single->scratch_size);
+    return arena_copy(keep, &joined, sizeof joined);
+}

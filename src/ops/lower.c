@@ -23,18 +23,21 @@ static Lanes call(const Lowering *lowering, const Operands *operands) {
 Lanes op_lower(lw_op op, const OpSignature *signature, lw_nan_mode nan, const Lanes *arguments) {
     const Operator *row = &operator_table[op];
     int arity = row->info.arity;
-    Operands operands = {.type = signature->operands[arity - 1], .nan = nan};
-    Lanes *slots[] = {&operands.x, &operands.y, &operands.z};
+    const Lanes none = {0};
+    Operands operands = {.x = arguments[0],
+                         .y = arity > 1 ? arguments[1] : none,
+                         .z = arity > 2 ? arguments[2] : none,
+                         .type = signature->operands[arity - 1],
+                         .nan = nan};
     bool all_stored = type_is_half(signature->result);
-    for (int i = 0; i < arity; i++) {
-        *slots[i] = arguments[i];
+    for (int i = 0; i < arity; i++)
         all_stored &= arguments[i].stored != NULL;
-    }
 
     const Lowering *lowering = operator_lowering(op, operands.type);
     Lanes result = call(lowering, &operands);
     if (!all_stored || result.stored)
         return result;
+    /* An exact result of 16-bit operands needs no rounding. */
     if (row->on_bits)
         result.stored = apply(lowering, operands.x.stored, operands.y.stored);
     else if (lowering->ulp[0] == 0)

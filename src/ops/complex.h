@@ -1,4 +1,4 @@
-/* Complex operators, as formulas over the real ones. Errors are measured by norm. Branch cuts and
+/* Complex operators, as formulas over the real ones. Errors are in ULP by norm. Branch cuts and
  * special values are those of C11 Annex G, but for products and quotients, which follow NumPy. */
 #ifndef LW_OPS_COMPLEX_H
 #define LW_OPS_COMPLEX_H

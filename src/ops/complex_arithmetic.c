@@ -43,7 +43,10 @@ static IrValue is_complex_finite(Lanes z) {
 }
 
 /* One of the four products may overflow although the part that it goes into would not. Some
- * part is then infinite: if two overflows cancel to a NaN in one, they add up in the other. */
+ * part is then infinite: if two overflows cancel to a NaN in one, they add up in the other.
+ * Worst error: 1.53 at (-15.8431396-6.36911154j, 24.4224834+17.0575104j) in complex64, 1.45 at
+ * (-0.99999999999999722+0.92775821998658015j, 1.0000000000000131-1.0000000139340521j) in
+ * complex128. */
 Lanes lower_complex_multiply(Lanes x, Lanes y) {
     Lanes product = plain_product(x, y);
     int exponent = exponent_bias(x.re) / 2 + 2;
@@ -81,6 +84,8 @@ static IrValue quotient_scale(IrValue size) {
     return ir_select(is_below_normal(size), two_to_the(size, mantissa_bits(size) + 1), scale);
 }
 
+/* Worst error: 2.24 at (-0.226614222-0.973984599j, -15.8414202+3.49610734j) in complex64, 2.25
+ * at (485-171.5j, -5.5-33.5j) in complex128. */
 Lanes lower_complex_divide(Lanes x, Lanes y) {
     IrValue size_x = rough_size(x), size_y = rough_size(y);
     IrValue scale_x = quotient_scale(size_x), scale_y = quotient_scale(size_y);
@@ -111,7 +116,9 @@ static Lanes plain_direction(Lanes z) {
     return complex_of(ir_div(z.re, size), ir_div(z.im, size));
 }
 
-/* As in NumPy, one infinite part gives the direction of its axis, and two give NaN. */
+/* As in NumPy, one infinite part gives the direction of its axis, and two give NaN.
+ * Worst error: 2.18 at 30.8139744-131.684738j in complex64, 2.26 at
+ * 17.21153296777738-274172244.6836279j in complex128. */
 Lanes lower_complex_sign(Lanes z) {
     IrValue re_is_infinite = is_infinite(z.re), im_is_infinite = is_infinite(z.im);
     Lanes axis = complex_of(kept_where(re_is_infinite, lower_sign(z.re)),
@@ -129,7 +136,9 @@ static Lanes with_smaller_part(IrValue larger, Lanes z) {
     return complex_of(larger, ir_div(ir_abs(z.im), ir_add(larger, larger)));
 }
 
-/* The root's larger part is sqrt((|re| + |z|) / 2), in which nothing cancels. */
+/* The root's larger part is sqrt((|re| + |z|) / 2), in which nothing cancels.
+ * Worst error: 1.85 at -0.0882562324+0.996097803j in complex64, 1.80 at
+ * 4.798028821392005e-06+0.7893602899719464j in complex128. */
 Lanes lower_complex_sqrt(Lanes z) {
     IrValue size = rough_size(z);
     IrValue larger = ir_div(larger_part_of_root(rescued(z)), rescue_root(size));

@@ -54,10 +54,14 @@ static Lanes exponential(IrValue x, Lanes unit, Growth growth) {
                                scaled(unit, growth.function(x)));
 }
 
+/* Worst error: 2.83 at 81+128j in complex64, 2.47 at 708.39641853226181-102.17691652002276j in
+ * complex128. */
 Lanes lower_complex_exp(Lanes z) {
     return exponential(z.re, unit_at(z.im), natural_growth(z.re));
 }
 
+/* Worst error: 2.26 at -27.2203522-497.5j in complex64, 2.03 at
+ * 0.75150035976484353+296305009.97239494j in complex128. */
 Lanes lower_complex_exp2(Lanes z) {
     Growth growth = {lower_exp2, by_width(z.re, 120, 1000), by_width(z.re, 0x1p120, 0x1p1000)};
     Lanes unit = {0};
@@ -65,7 +69,9 @@ Lanes lower_complex_exp2(Lanes z) {
     return exponential(z.re, unit, growth);
 }
 
-/* The real part is expm1(re) cos(im) + (cos(im) - 1), and cos - 1 = -sin^2 / (1 + cos). */
+/* The real part is expm1(re) cos(im) + (cos(im) - 1), and cos - 1 = -sin^2 / (1 + cos).
+ * Worst error: 2.85 at 0.225188524+0.834255278j in complex64, 2.45 at
+ * 0.33909819297211519-0.71360579729956208j in complex128. */
 Lanes lower_complex_expm1(Lanes z) {
     Growth growth = natural_growth(z.re);
     Lanes unit = unit_at(z.im);
@@ -93,7 +99,10 @@ static IrValue is_real_number(Lanes z, double value) {
     return ir_and(is_exactly(z.re, value), is_zero(z.im));
 }
 
-/* Each method but squaring has a cold region, so a scalar exponent runs little but its own. */
+/* Each method but squaring has a cold region, so a scalar exponent runs little but its own.
+ * Worst error: 2.71 at (0.529643774+0.84822017j, 263-1.1920929e-07j) in complex64, 2.51 at
+ * (8.6718066498989943e+147+7.1644836043465664e+148j, -0.92699347596845094-0.18733554674553252j)
+ * in complex128. */
 Lanes lower_complex_pow(Lanes x, Lanes y) {
     static const double exponents[] = {1, 3, 0.5, -1};
     const Lanes square = lower_complex_square(x);
@@ -133,17 +142,23 @@ static Lanes unit_for_hyperbolic(Lanes z) {
     return unit;
 }
 
+/* Worst error: 2.90 at -87.9844894-112.274933j in complex64, 2.47 at
+ * 708.39641853226181-102.17691652002276j in complex128. */
 Lanes lower_complex_sinh(Lanes z) {
     return hyperbolic(z.re, z.im, unit_for_hyperbolic(z));
 }
 
+/* Worst error: 2.90 at -87.9844894-112.274933j in complex64, 2.47 at
+ * 708.39641853226181-102.17691652002276j in complex128. */
 Lanes lower_complex_cosh(Lanes z) {
     return swapped(hyperbolic(z.re, z.im, swapped(unit_for_hyperbolic(z))));
 }
 
 /* (sinh cosh + i sin cos) / (sinh^2 + cos^2), rearranged to need only t = tan(im) and
  * h = expm1(2|re|) / 2: (h (h + 1) (1 + t^2) + i t (1 + 2h)) / (1 + 2h + h^2 (1 + t^2)).
- * Past the limit the real part is 1, and the products could overflow. */
+ * Past the limit the real part is 1, and the products could overflow.
+ * Worst error: 3.28 at 0.118422113+0.0187894702j in complex64, 2.90 at
+ * -0.031059099300796724-4.7450288099316186e-06j in complex128. */
 Lanes lower_complex_tanh(Lanes z) {
     IrValue size = ir_abs(z.re), one = ir_like(size, 1);
     IrValue excess = lower_expm1(times(size, 2)), h = times(excess, 0.5);

@@ -39,18 +39,26 @@ static Lanes logarithm(Lanes z, IrValue extra, Base base) {
     return complex_of(log_of_size(z, extra, base), times(lower_atan2(z.im, z.re), base.of_e));
 }
 
+/* Worst error: 1.85 at 0.9803496+1.13318264j in complex64, 1.27 at
+ * 0.99999999999996014-0.000244140625j in complex128. */
 Lanes lower_complex_log(Lanes z) {
     return logarithm(z, NULL, NATURAL);
 }
 
+/* Worst error: 2.28 at 0.364183784+0.596489251j in complex64, 1.58 at
+ * 0.99999999999793698-1.9091033396744461e-08j in complex128. */
 Lanes lower_complex_log2(Lanes z) {
     return logarithm(z, NULL, (Base){lower_log2, M_LOG2E, 1});
 }
 
+/* Worst error: 3.13 at 0.483305752+0.81040585j in complex64, 2.28 at
+ * -7.767362124449177e-149+7.2291119175605996e-150j in complex128. */
 Lanes lower_complex_log10(Lanes z) {
     return logarithm(z, NULL, (Base){lower_log10, M_LOG10E, M_LN2 / M_LN10});
 }
 
+/* Worst error: 2.10 at -0.408135265-0.912921488j in complex64, 1.83 at
+ * -8.1874900088746647e-17+4.7662288202872751e-17j in complex128. */
 Lanes lower_complex_log1p(Lanes z) {
     Pair shifted = exact_sum(z.re, ir_like(z.re, 1));
     return logarithm(complex_of(shifted.high, z.im), shifted.low, NATURAL);
@@ -87,17 +95,23 @@ static Lanes inverse_sine_parts(Lanes z) {
     return complex_select_cold(needs_rescue(ir_add(right, y)), awkward, usual);
 }
 
+/* Worst error: 3.16 at -0.0283590239+0.504744828j in complex64, 3.29 at
+ * -0.051791662620515114-0.51454052037169928j in complex128. */
 Lanes lower_complex_asin(Lanes z) {
     Lanes parts = inverse_sine_parts(z);
     return complex_of(lower_atan2(z.re, parts.re), with_sign_of(parts.im, z.im));
 }
 
+/* Worst error: 2.57 at 1.00184858+1.15606002e-39j in complex64, 2.18 at
+ * 1.0001219459810995-2.1918396101378504e-237j in complex128. */
 Lanes lower_complex_acosh(Lanes z) {
     Lanes parts = inverse_sine_parts(z);
     IrValue side = ir_min(z.im, ir_like(z.im, 1)); /* positive for a NaN */
     return complex_of(parts.im, with_sign_of(lower_atan2(parts.re, z.re), side));
 }
 
+/* Worst error: 2.57 at 1.00184858+1.15606002e-39j in complex64, 2.18 at
+ * 1.0001219459810995-2.1918396101378504e-237j in complex128. */
 Lanes lower_complex_acos(Lanes z) {
     Lanes parts = inverse_sine_parts(z);
     return complex_of(lower_atan2(parts.re, z.re), with_sign_of(parts.im, ir_negate(z.im)));
@@ -108,7 +122,9 @@ Lanes lower_complex_asinh(Lanes z) {
 }
 
 /* log1p(4x / ((1 - x)^2 + y^2)) / 4 + i atan2(2y, 1 - x^2 - y^2) / 2, in the first quadrant. Far
- * out that is re(1 / z) + i pi / 2, and right beside 1 the real part is log(2 / y) / 2. */
+ * out that is re(1 / z) + i pi / 2, and right beside 1 the real part is log(2 / y) / 2.
+ * Worst error: 2.71 at -0.0303996+8.25052077e-23j in complex64, 2.34 at
+ * -0.015209420911632179-5.2917080467172563e-313j in complex128. */
 Lanes lower_complex_atanh(Lanes z) {
     IrValue x = ir_abs(z.re), y = ir_abs(z.im), distance = ir_abs(plus(x, -1));
     IrValue ratio = ir_div(times(x, 4), squared_norm(complex_of(distance, y)));

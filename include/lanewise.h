@@ -36,17 +36,18 @@ enum {
 
 typedef enum lw_status {
     LW_OK,
-    LW_ERROR_ARGUMENT,   /* a null pointer, or a value that the call does not take */
-    LW_ERROR_SHAPE,      /* extents, axes or labels do not fit together */
-    LW_ERROR_TYPE,       /* an operator lacks a type, or a conversion is refused */
-    LW_ERROR_NAME,       /* an unknown or repeated name */
-    LW_ERROR_SYNTAX,     /* the text does not follow the grammar */
-    LW_ERROR_RANGE,      /* a weak scalar does not fit the type that it has to take */
-    LW_ERROR_OVERLAP,    /* outputs overlap each other or themselves */
-    LW_ERROR_LIMIT,      /* past an LW_MAX_ limit, or a size of 2^60 bytes */
-    LW_ERROR_WORKSPACE,  /* the workspace is too small */
-    LW_ERROR_MEMORY,     /* an allocation failed */
-    LW_ERROR_UNSUPPORTED /* a device or instruction set that is not here */
+    LW_ERROR_ARGUMENT,    /* a null pointer, or a value that the call does not take */
+    LW_ERROR_SHAPE,       /* extents, axes or labels do not fit together */
+    LW_ERROR_TYPE,        /* an operator lacks a type, or a conversion is refused */
+    LW_ERROR_NAME,        /* an unknown or repeated name */
+    LW_ERROR_SYNTAX,      /* the text does not follow the grammar */
+    LW_ERROR_RANGE,       /* a weak scalar does not fit the type that it has to take */
+    LW_ERROR_OVERLAP,     /* outputs overlap each other or themselves */
+    LW_ERROR_LIMIT,       /* past an LW_MAX_ limit, or a size of 2^60 bytes */
+    LW_ERROR_WORKSPACE,   /* the workspace is too small */
+    LW_ERROR_MEMORY,      /* an allocation failed */
+    LW_ERROR_UNSUPPORTED, /* a device, instruction set or kind of call that is not here */
+    LW_ERROR_INDEX        /* a sparse tensor's index or pointer is out of range */
 } lw_status;
 
 /* Why this thread's last failing call failed. Valid until its next failing call. */
@@ -454,6 +455,86 @@ LW_API lw_status lw_plan_explain(const lw_plan *plan, uint32_t flags, char *text
 /* The operands that an execution on `data` would copy first, because an output overlaps them other
  * than in place: bit i for operand i. */
 LW_API uint64_t lw_plan_copied_operands(const lw_plan *plan, void *const *data);
+
+/* ---- Sparse tensors ----
+ *
+ * A sparse result equals the dense result on the densified operands, but for the sign of a zero
+ * that is not stored. Indices are checked in every call (LW_ERROR_INDEX). Entries may come in any
+ * order, and duplicates are summed first, in storage order. Results are sorted, have no duplicates,
+ * and store no entry equal to their fill, where NaN matches NaN. */
+
+typedef enum lw_format { LW_COO, LW_CSR, LW_CSC, LW_DENSE } lw_format;
+
+/* An operand or result of a sparse call. With LW_DENSE, only `tensor` counts and is any tensor. */
+typedef struct lw_sparse {
+    lw_format format;
+    lw_tensor tensor;   /* the type and shape; `data` is the stored values, and `strides` is NULL */
+    int64_t count;      /* of stored values */
+    lw_type index_type; /* LW_INT32 or LW_INT64, for all the arrays of `indices` */
+    /* Contiguous arrays, aligned for their type. COO has `count` indices for each axis. CSR has
+     * two: rows + 1 pointers that rise from 0 to `count`, then `count` columns. CSC is its
+     * transpose. */
+    void *const *indices;
+    const void *fill; /* one element, the value of the absent entries; NULL is zero */
+} lw_sparse;
+
+/* How to make a result. All zero, like a NULL pointer to it, gives the defaults. */
+typedef struct lw_sparse_options {
+    /* That of a result that is sparse; one whose rank is not 2 takes COO for CSR or CSC. With
+     * LW_DENSE every result is dense, however large. */
+    lw_format format;
+    /* The narrowest to use; LW_AUTO is the first sparse operand's. It widens where it has to. */
+    lw_type index_type;
+    lw_type type; /* to convert the values to; LW_AUTO leaves them */
+    /* For the lw_sparse_map calls: writes the result over the arrays of the operand that they
+     * visit, in its format and types. The result points to those arrays, and has the new count. */
+    int32_t in_place;
+} lw_sparse_options;
+
+/* A result and its arrays come from the context's allocator, on the calling thread. The arrays are
+ * the caller's to write, share no memory with any operand, and last until this call, which may come
+ * from any thread and after the context has gone. A sparse result's `fill` is never NULL. A result
+ * that is dense has the format LW_DENSE and is row-major, with NULL strides. */
+LW_API void lw_sparse_destroy(lw_sparse *result);
+
+/* x in another format or type. A dense x becomes sparse with its `fill`. */
+LW_API lw_status lw_sparse_convert(lw_context *context, const lw_sparse *x,
+                                   const lw_sparse_options *options, lw_sparse **result);
+/* Any binary operator, such as the sum of two tensors or the product with a dense scalar. */
+LW_API lw_status lw_sparse_binary(lw_context *context, lw_op op, const lw_sparse *x,
+                                  const lw_sparse *y, const lw_sparse_options *options,
+                                  lw_sparse **result);
+
+/* Runs an expression, and freezes it. `operands` has one entry for each of its operands, and those
+ * of outputs, which the expression must not read, are ignored. `results` gets one for each output,
+ * in order. A result is sparse if its value is the same wherever all sparse operands are absent
+ * (that is its fill), apart from NaNs that dense operands cause there, which are stored. Any other
+ * result is dense, and so is a reduction's. LW_ERROR_LIMIT if a result would be over 100 MB and 16
+ * times the size of the operands. */
+LW_API lw_status lw_sparse_evaluate(lw_expr *expr, const lw_sparse *operands, int32_t count,
+                                    const lw_sparse_options *options, lw_sparse **results);
+
+/* Runs an expression with one output at the stored entries of its first sparse operand alone,
+ * stored zeros included. The other operands, sparse or dense, broadcast to that one. The result has
+ * a fill of zero, and keeps the values that are NaN or above `threshold` (at least 0) in magnitude.
+ */
+LW_API lw_status lw_sparse_map_expr(lw_expr *expr, const lw_sparse *operands, int32_t count,
+                                    double threshold, const lw_sparse_options *options,
+                                    lw_sparse **result);
+/* The same, for text in which the one operand is x, such as "tanh(x)". */
+LW_API lw_status lw_sparse_map(lw_context *context, const char *text, const lw_sparse *x,
+                               double threshold, const lw_sparse_options *options,
+                               lw_sparse **result);
+
+/* Sets results[i] from values[i] for each i below count. Results have the options' type, or else
+ * that of the values. */
+typedef void (*lw_map_function)(void *user, const void *values, void *results, int64_t count);
+
+/* The same, for the caller's function, which runs on the calling thread and sees each entry once.
+ */
+LW_API lw_status lw_sparse_map_function(lw_context *context, lw_map_function function, void *user,
+                                        const lw_sparse *x, double threshold,
+                                        const lw_sparse_options *options, lw_sparse **result);
 
 #ifdef __cplusplus
 }

@@ -13,3 +13,11 @@ foreach(source ${tests})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+set(guide ${PROJECT_SOURCE_DIR}/docs/c.md)
+configure_file(guide.c.in guide.c COPYONLY)
+add_custom_command(OUTPUT guide_snippets.inc DEPENDS ${guide} VERBATIM
+  COMMAND sed -n -e "/^```c/,/^```/!d" -e "/^```/d" -e "w guide_snippets.inc" ${guide})
+add_executable(guide guide.c guide_snippets.inc)
+target_link_libraries(guide PRIVATE lanewise)
+add_test(NAME guide COMMAND guide)

@@ -74,7 +74,7 @@ class Arguments:
             )
         is_number = is_scalar(value) and not isinstance(value, bool | str | bytes)
         if isinstance(value, np.ndarray):
-            dtype = value.dtype if value.dtype.isnative else value.dtype.newbyteorder()
+            dtype = _core.native_dtype(value.dtype)
             pattern = Pattern(ARRAY, type(value), value.ndim, dtype, value.shape)
         elif is_number:
             pattern = Pattern(SCALAR, type(value))

@@ -91,7 +91,7 @@ def postorder(roots: Iterable[Item], children: Callable[[Item], Sequence[Item]])
 def _dtype_and_weakness(value: Any) -> tuple[DType, bool]:
     if type(value) in NUMBER_TYPES:
         return np.dtype(type(value)), True
-    return value.dtype.newbyteorder("=") if not value.dtype.isnative else value.dtype, False
+    return _core.native_dtype(value.dtype), False
 
 
 def leaf(source: Source) -> Leaf:

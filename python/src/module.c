@@ -125,6 +125,13 @@ static PyObject *type_name(PyObject *Py_UNUSED(module), PyObject *code) {
     return PyArg_Parse(code, "i", &type) ? Py_BuildValue("z", lw_type_name((lw_type)type)) : NULL;
 }
 
+static PyObject *native_dtype(PyObject *Py_UNUSED(module), PyObject *dtype) {
+    lw_type type = PyArray_DescrCheck(dtype) ? type_of_dtype((PyArray_Descr *)dtype) : LW_AUTO;
+    if (type == LW_AUTO)
+        return PyErr_Format(PyExc_TypeError, "lanewise does not compute with %R", dtype);
+    return (PyObject *)dtype_of_type(type);
+}
+
 static PyObject *require_cast(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *dtypes[2] = {NULL};
     const char *name = NULL;
@@ -163,6 +170,7 @@ static PyMethodDef functions[] = {
     {"support", support, METH_VARARGS, NULL},
     {"resolve", resolve, METH_VARARGS, NULL},
     {"type_name", type_name, METH_O, NULL},
+    {"native_dtype", native_dtype, METH_O, NULL},
     {"require_cast", require_cast, METH_VARARGS, NULL},
     {"set_hooks", set_hooks, METH_VARARGS, NULL},
     {0}};

@@ -210,9 +210,10 @@ bool call_view(call_state *call, const view_step *steps, Py_ssize_t count) {
     call->length = call->last;
     int64_t *extents = call->words + call->length + 1;
     for (int i = 0; i < seen.rank; i++) {
-        mode kept = seen.modes[i];
-        extents[i] = kept.extent; // NOLINT(clang-analyzer-core.uninitialized.Assign)
-        extents[seen.rank + i] = kept.stride;
+        // NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): the steps suit the rank
+        extents[i] = seen.modes[i].extent;
+        extents[seen.rank + i] = seen.modes[i].stride;
+        // NOLINTEND(clang-analyzer-core.uninitialized.Assign)
     }
     char *data = call->data[--call->count];
     return commit(call, data + seen.offset * (int64_t)lw_type_size(whole.type), whole.type,

@@ -278,7 +278,7 @@ def array_like(**attributes):
         (array_like(dims=("x", "y")), "named dimensions.*values"),
         (array_like(requires_grad=True), "gradients.*detach"),
         (X.astype(np.longdouble), "does not compute"),
-        (X.astype("m8[s]"), "does not compute"),
+        (X.astype("M8[s]"), "does not compute"),
         (X.astype(object), "does not compute"),
     ],
 )

@@ -18,6 +18,6 @@ set(guide ${PROJECT_SOURCE_DIR}/docs/c.md)
 configure_file(guide.c.in guide.c COPYONLY)
 add_custom_command(OUTPUT guide_snippets.inc DEPENDS ${guide} VERBATIM
   COMMAND sed -n -e "/^```c/,/^```/!d" -e "/^```/d" -e "w guide_snippets.inc" ${guide})
-add_executable(guide guide.c guide_snippets.inc)
+add_executable(guide ${CMAKE_CURRENT_BINARY_DIR}/guide.c guide_snippets.inc)
 target_link_libraries(guide PRIVATE lanewise)
 add_test(NAME guide COMMAND guide)

@@ -197,7 +197,7 @@ OPERATOR(GELU, "gelu", 1, FLOATS, "x * erfc(-x / sqrt(2)) / 2",
 
 OPERATOR(MAXIMUM, "maximum", 2, ALL, "the larger of x and y", NAN_MODE,
          .commutes = REALS, .associates = REALS,
-         .real = GENERAL(lower_maximum, 4, EXACT),
+         .real = GENERAL(lower_maximum, 3, EXACT),
          .complex = GENERAL(lower_maximum, 15, EXACT),
          .any = GENERAL(lower_maximum, 1, EXACT))
 OPERATOR(MINIMUM, "minimum", 2, ALL, "the smaller of x and y", NAN_MODE,
@@ -206,7 +206,7 @@ OPERATOR(MINIMUM, "minimum", 2, ALL, "the smaller of x and y", NAN_MODE,
          .complex = GENERAL(lower_minimum, 15, EXACT),
          .any = GENERAL(lower_minimum, 1, EXACT))
 OPERATOR(CLIP, "clip", 3, ALL, "minimum(maximum(x, y), z)", NAN_MODE,
-         .real = GENERAL(lower_clip, 7, EXACT),
+         .real = GENERAL(lower_clip, 6, EXACT),
          .complex = GENERAL(lower_clip, 30, EXACT),
          .any = GENERAL(lower_clip, 2, EXACT))
 

@@ -62,17 +62,18 @@ static bool is_plain_constant(IrValue x) {
 
 /* A zero with the sign of x, or NaN if x is. */
 static IrValue zero_or_nan(IrValue x) {
-    return ir_max(ir_like(x, -0.0), ir_min(zero_like(x), x));
+    return at_least(at_most(x, 0), -0.0);
 }
 
 /* MIN and MAX give their second argument for a NaN or for two zeros. Then y has the last word: a
- * sum of zeros is negative only if both are, and the OR of their bits if either is. */
+ * sum of zeros is negative only if both are, and the OR of their bits if either is. A
+ * positive y is scaled down until adding it to the maximum changes nothing. */
 static IrValue extreme_or_nan(IrValue x, IrValue y, bool largest) {
     IrValue first_choice = largest ? ir_max(y, x) : ir_min(y, x);
     if (is_plain_constant(y))
         return first_choice;
     if (largest)
-        return ir_add(first_choice, zero_or_nan(y));
+        return times_plus(at_least(y, -0.0), 0x1p-60, first_choice);
     return ir_or(first_choice, y->section < x->section ? zero_or_nan(y) : ir_min(x, y));
 }
 

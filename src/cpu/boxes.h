@@ -4,6 +4,22 @@
 
 #include "cpu/schedule.h"
 
+/* The processor's own prefetcher needs about this much to get going. */
+enum { UNAIDED_RUN_BYTES = 4096 };
+
+/* The contiguous bytes with which a port starts in a box. */
+typedef struct Run {
+    int64_t bytes;
+    uint64_t modes; /* those that it spans */
+    int next_mode;  /* the one along which a larger box would lengthen it, or -1 */
+} Run;
+
+/* `box` has an extent for each mode, or is NULL for the modes' own boxes. */
+Run run_in_box(const Loop *loop, int port, const int64_t *box);
+/* The lanes of one of the kernel's rows, in a whole box. */
+int64_t row_lanes(const Loop *loop);
+void move_mode(Nest *nest, int from, int to);
+
 /* Once the boxes are chosen and every stride is known: completes the ports and builds the grids. */
 void prepare_boxes(Loop *loop, Isa isa, Arena *keep);
 
@@ -15,6 +31,7 @@ static inline char *address_of(uintptr_t address) {
 typedef struct PortCursor {
     uintptr_t tile;   /* where the access starts in this tile */
     uintptr_t box;    /* and in this box */
+    uintptr_t next;   /* and in the one after it */
     uintptr_t packed; /* the box that its packed copy holds, or 0 */
     int packed_variant;
 } PortCursor;

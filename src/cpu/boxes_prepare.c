@@ -1,6 +1,9 @@
 /* What running a box needs to know in advance: each port's class, packed layout and packers. */
 #include "base/numbers.h"
 #include "cpu/boxes.h"
+#include "cpu/prefetch.h"
+
+enum { PADDED_BYTES = 256 };
 
 static bool is_ragged(const Mode *mode) {
     return mode->extent % mode->box != 0 ||
@@ -17,12 +20,24 @@ static void limit_ragged_modes(Nest *nest) {
     }
 }
 
+/* Long rows of a packed copy start on cache lines, and an odd number of lines apart, so that a
+ * column of them does not crowd into a few sets of the cache. */
+static int64_t padded(int64_t stride) {
+    return stride < PADDED_BYTES ? stride : round_up(stride, CACHE_LINE) | CACHE_LINE;
+}
+
 static void lay_out_box(const Loop *loop, int index, Port *port) {
+    if (loop->only_copies) {
+        for (int i = 0; i < loop->nest.rank; i++)
+            port->box_strides[i] = loop->nest.modes[i].strides[1];
+        return;
+    }
     int64_t stride = port->size;
     for (int i = 0; i < loop->nest.rank; i++) {
         const Mode *mode = &loop->nest.modes[i];
         port->box_strides[i] = mode->strides[index];
         if (port->is_packed && (i < loop->lane_modes || mode->strides[index] != 0)) {
+            stride = i < loop->lane_modes || mode->box == 1 ? stride : padded(stride);
             port->box_strides[i] = stride;
             stride *= mode->box;
         }
@@ -46,26 +61,36 @@ static void classify_port(Loop *loop, int index) {
         loop->nest.offsets[index - FOLD_INDEX + FOLD_INDEX_STEP] = lane_stride;
 }
 
-static const Packer *prepare_packer(const Loop *loop, const Grid *grid, int index, int variant,
-                                    Isa isa, Arena *keep) {
+static const Packer *prepare_packer(const Loop *loop, int index, const int64_t *box, Isa isa,
+                                    Arena *keep) {
     const Port *port = &loop->ports[index];
     PackMode modes[LW_MAX_RANK];
+    int rank = 0;
     for (int i = 0; i < loop->nest.rank; i++) {
         int64_t outside = loop->nest.modes[i].strides[index];
         int64_t inside = port->box_strides[i];
-        modes[i] = (PackMode){grid->box[i], port->is_written ? inside : outside,
-                              port->is_written ? outside : inside};
-    }
-    for (const Walk *walk = grid->walks; walk < grid->walks + grid->walk_count; walk++) {
-        if (variant & walk->ragged_bit)
-            modes[walk->mode].extent = walk->last_box;
-    }
-    int rank = 0;
-    for (int i = 0; i < loop->nest.rank; i++) {
-        if (port->box_strides[i] != 0 && modes[i].extent > 1)
-            modes[rank++] = modes[i];
+        if (inside != 0 && box[i] > 1)
+            modes[rank++] = port->is_written ? (PackMode){box[i], inside, outside}
+                                             : (PackMode){box[i], outside, inside};
     }
     return pack_prepare(keep, isa, port->size, modes, rank);
+}
+
+static void prepare_variant(const Loop *loop, const Grid *grid, int variant, Isa isa, Arena *keep) {
+    int64_t box[LW_MAX_RANK];
+    for (int i = 0; i < loop->nest.rank; i++)
+        box[i] = grid->box[i];
+    for (const Walk *walk = grid->walks; walk < grid->walks + grid->walk_count; walk++) {
+        if (variant & walk->ragged_bit)
+            box[walk->mode] = walk->last_box;
+    }
+    for (int i = 0; i < loop->port_count; i++) {
+        int slot = variant * loop->port_count + i;
+        if (loop->ports[i].is_packed)
+            grid->packers[slot] = prepare_packer(loop, i, box, isa, keep);
+        if (loop->ports[i].is_fetched_ahead)
+            grid->memories[slot] = box_memory(loop, i, box, keep);
+    }
 }
 
 static void build_grid(const Loop *loop, Grid *grid, bool is_last, Isa isa, Arena *keep) {
@@ -85,32 +110,35 @@ static void build_grid(const Loop *loop, Grid *grid, bool is_last, Isa isa, Aren
             Walk *walk = &grid->walks[grid->walk_count++];
             *walk = (Walk){i, divide_up(extent, mode->box), (extent - 1) % mode->box + 1, 0};
             *(reduced ? &grid->reduced_boxes : &grid->kept_boxes) *= walk->count;
-            if (loop->packs && walk->last_box != mode->box) {
+            if ((loop->packs || loop->fetches_ahead) && walk->last_box != mode->box) {
                 walk->ragged_bit = variants;
                 variants *= 2;
             }
         }
     }
-    if (!loop->packs)
-        return;
-    grid->packers = ARENA_NEW(keep, const Packer *, variants * loop->port_count);
-    for (int variant = 0; variant < variants; variant++) {
-        for (int i = 0; i < loop->port_count; i++) {
-            if (loop->ports[i].is_packed)
-                grid->packers[variant * loop->port_count + i] =
-                    prepare_packer(loop, grid, i, variant, isa, keep);
-        }
-    }
+    if (loop->packs)
+        grid->packers = ARENA_NEW(keep, const Packer *, variants * loop->port_count);
+    if (loop->fetches_ahead)
+        grid->memories = ARENA_NEW(keep, BoxMemory, variants * loop->port_count);
+    for (int variant = 0; variant < variants && (loop->packs || loop->fetches_ahead); variant++)
+        prepare_variant(loop, grid, variant, isa, keep);
+}
+
+static bool streaming_pays(const Loop *loop) {
+    int64_t shortest = loop->fetches_ahead ? FETCHED_STREAMING_ROW_BYTES : STREAMING_ROW_BYTES;
+    bool pays = loop->could_stream;
+    for (const Port *port = loop->ports; pays && port < loop->ports + loop->port_count; port++)
+        pays = !port->is_written || (!port->is_packed && row_lanes(loop) * port->size >= shortest);
+    return pays;
 }
 
 void prepare_boxes(Loop *loop, Isa isa, Arena *keep) {
     Nest *nest = &loop->nest;
-    for (int i = 0; i < loop->port_count; i++) {
-        loop->ports[i].is_packed = needs_packing(loop, i, loop->lane_modes);
-        loop->packs |= loop->ports[i].is_packed;
-    }
-    if (loop->packs)
+    if (loop->packs || loop->fetches_ahead)
         limit_ragged_modes(nest);
+    loop->streams = streaming_pays(loop);
+    if (loop->fetches_ahead)
+        plan_fetching(loop);
     for (int i = 0; i < loop->port_count; i++) {
         loop->ports[i].box_strides = ARENA_NEW(keep, int64_t, nest->rank);
         lay_out_box(loop, i, &loop->ports[i]);

@@ -1,12 +1,12 @@
 /* Streaming stores and prefetches, for operands that the caches cannot hold. */
 #include "base/numbers.h"
-#include "cpu/schedule.h"
+#include "cpu/boxes.h"
 
 enum {
     /* Past this much traffic the results would leave the last cache before anything read them. */
     STREAMING_BYTES = 32 << 20,
-    /* Shorter rows are mostly ragged ends, which are stored through the cache anyway. */
-    STREAMING_ROW_BYTES = 1024,
+    /* Past this much, fetching a box ahead gains more than it costs. */
+    FAR_BYTES = 20 << 20,
     /* Less comes from the caches, where the hardware's own prefetching keeps up. */
     PREFETCH_BYTES = 12 << 20,
     AHEAD_BYTES = 8192,
@@ -14,23 +14,20 @@ enum {
     FURTHEST_TILE_BYTES = 256 << 10
 };
 
-static int64_t row_lanes(const Loop *loop) {
-    int64_t lanes = 1;
-    for (int i = 0; i < loop->lane_modes; i++)
-        lanes *= loop->nest.modes[i].box;
-    return loop->wrap ? loop->wrap : lanes;
+bool is_far(const Schedule *schedule, int index) {
+    const Buffer *buffer = &schedule->layout.program->buffers[index];
+    return schedule->bytes_moved >= FAR_BYTES && !buffer->is_local && buffer->kind <= BUFFER_KEPT &&
+           schedule->layout.placements[index].bytes >= FAR_BYTES / 16;
 }
 
-bool streaming_pays(const Schedule *schedule, const Loop *loop) {
-    if (schedule->bytes_moved < STREAMING_BYTES || loop->form != FORM_MAP)
+bool outputs_could_stream(const Schedule *schedule, const Loop *loop) {
+    if (schedule->bytes_moved < STREAMING_BYTES || loop->pass->fold_count > 0)
         return false;
-    int64_t lanes = row_lanes(loop);
     int64_t written = 0;
     for (const Port *port = loop->ports; port < loop->ports + loop->port_count; port++) {
         if (!port->is_written)
             continue;
-        if (port->kind != BUFFER_OPERAND || port->is_packed ||
-            lanes * port->size < STREAMING_ROW_BYTES)
+        if (port->kind != BUFFER_OPERAND)
             return false;
         written = MAX(written, schedule->layout.placements[port->buffer].bytes);
     }
@@ -61,7 +58,7 @@ static int streamed_port(const Loop *loop, int buffer) {
     for (int i = 0; i < loop->port_count && loop->has_elements; i++) {
         const Port *port = &loop->ports[i];
         if (port->buffer == buffer && !port->is_written && !port->is_packed &&
-            port->section == IR_PER_LANE)
+            !port->is_fetched_ahead && port->section == IR_PER_LANE)
             return i;
     }
     return -1;

@@ -48,6 +48,7 @@ static void describe_ports(Scheduler *scheduler, const Stage *stage, Loop *loop)
                        .kind = buffer->kind,
                        .size = type_size(buffer->type),
                        .is_written = access->is_written,
+                       .is_far = is_far(scheduler->schedule, access->buffer),
                        .is_open = access_is_open(layout->program, access),
                        .outer_strides = ARENA_NEW(keep, int64_t, stage->outer_rank)};
         for (int outer = 0; outer < stage->outer_rank && !buffer->is_local; outer++) {
@@ -104,7 +105,10 @@ static void build_loop(Scheduler *scheduler, const Stage *stage, Loop *loop, int
         loop->states.is_exact &= reducer_is_exact(pass->folds[i].reducer);
         loop->states.stops_early &= pass->folds[i].is_flag;
     }
-    choose_boxes(loop, layout->program, tasks);
+    loop->has_tiles = stage->tiles > 1;
+    loop->could_stream = outputs_could_stream(scheduler->schedule, loop);
+    choose_lanes(loop, layout->program);
+    choose_boxes(loop, tasks);
     place_open_buffers(scheduler, loop, local_size);
     prepare_boxes(loop, scheduler->compiler->isa, &scheduler->plan->arena);
     loop->row_group = choose_row_group(loop);
@@ -252,7 +256,7 @@ static size_t equip_loop(Scheduler *scheduler, Loop *loop) {
         loop->kernel = join_row_kernels(loop, get_kernel(scheduler, loop, KERNEL_GROUPED),
                                         loop->kernel, &scheduler->plan->arena);
     size_t kernel_scratch = loop->kernel->scratch_size;
-    if (streaming_pays(scheduler->schedule, loop)) {
+    if (loop->streams) {
         scheduler->schedule->streams = true;
         loop->streaming_kernel = get_kernel(scheduler, loop, KERNEL_STREAMING);
         kernel_scratch = MAX(kernel_scratch, loop->streaming_kernel->scratch_size);

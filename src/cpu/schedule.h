@@ -26,6 +26,9 @@ typedef enum Form {
 /* Boxes at the far edges are smaller along at most this many modes, if anything is packed. */
 enum { MOST_RAGGED_MODES = 4 };
 enum { MOST_SINGLE_CALL_PORTS = 32 };
+/* Shorter rows are mostly ragged ends, which are stored through the cache anyway. Those cost less
+ * where they are fetched ahead. */
+enum { STREAMING_ROW_BYTES = 1024, FETCHED_STREAMING_ROW_BYTES = 448 };
 
 /* How the kernel reaches one of the pass's accesses. */
 typedef struct Port {
@@ -34,7 +37,10 @@ typedef struct Port {
     int size; /* of an element */
     bool is_written;
     bool is_open; /* a local buffer that this pass writes, so it gets whatever layout suits */
+    bool is_far;  /* too large to be in the cache */
     bool is_packed;
+    bool is_fetched_ahead; /* a box at a time */
+    int64_t pack_steps;    /* between which the next box is prefetched */
     IrSection section;
     int64_t row_stride;
     int64_t *box_strides; /* by nest mode: the strides inside a box, which differ if it is packed */
@@ -51,6 +57,8 @@ typedef struct Walk {
     int ragged_bit; /* set in a box's variant when it is the smaller last one; else 0 */
 } Walk;
 
+typedef struct BoxMemory BoxMemory;
+
 /* The boxes of a nest, in a full tile or in the last one. */
 typedef struct Grid {
     int64_t *box; /* by nest mode */
@@ -58,6 +66,7 @@ typedef struct Grid {
     int walk_count;
     int64_t kept_boxes, reduced_boxes;
     const Packer **packers; /* [variant * port_count + port] */
+    BoxMemory *memories;    /* likewise, if the loop fetches ahead */
 } Grid;
 
 /* Where a pass keeps its reductions' states: one block that holds an array for each. */
@@ -84,7 +93,11 @@ typedef struct Loop {
     Port *ports;
     int port_count;
     bool packs;
-    Grid grids[2]; /* for a full tile, and for the last one */
+    bool only_copies; /* so its packer writes straight to the output, and the kernel is not run */
+    bool could_stream, streams; /* given its outputs, and then given its boxes too */
+    bool fetches_ahead, has_tiles;
+    int64_t rows_per_step, steps_per_box; /* of fetching ahead */
+    Grid grids[2];                        /* for a full tile, and for the last one */
     States states;
     int tasks;              /* 1 unless threads share its boxes */
     int row_group;          /* see row_groups.h */
@@ -143,14 +156,14 @@ void schedule_kernels(Scheduler *scheduler);
 double pass_nanoseconds(const Layout *layout, const Pass *pass, Isa isa);
 int64_t leaf_count(const Loop *loop, const Grid *grid);
 
-/* ---- stage_tiles.c and tiling.c: the choices that speed depends on ---- */
+/* ---- stage_tiles.c, lanes.c and tiling.c: the choices that speed depends on ---- */
 
 void choose_tile(const Layout *layout, const Phase *phase, Stage *stage);
-/* Orders the nest's modes and sets their boxes, and the loop's form, lane_modes, wrap and widening.
- * Only a FORM_MAP loop may look at `tasks`, the number of threads that are to share its boxes. */
-void choose_boxes(Loop *loop, const Program *program, int tasks);
-/* Whether the port has to be packed, given the first `lane_modes` modes as lanes. */
-bool needs_packing(const Loop *loop, int port, int lane_modes);
+/* Orders the nest's modes, and sets the loop's form, lane_modes, wrap, widening and packed ports.
+ */
+void choose_lanes(Loop *loop, const Program *program);
+/* Only a FORM_MAP loop may look at `tasks`, the number of threads that are to share its boxes. */
+void choose_boxes(Loop *loop, int tasks);
 /* How many values a box adds to each state, one after another. */
 int64_t box_depth(const Loop *loop);
 
@@ -162,7 +175,8 @@ static inline int64_t most_depth(const Loop *loop) {
 
 /* ---- memory_hints.c ---- */
 
-bool streaming_pays(const Schedule *schedule, const Loop *loop);
+bool is_far(const Schedule *schedule, int buffer);
+bool outputs_could_stream(const Schedule *schedule, const Loop *loop);
 void choose_prefetches(const Schedule *schedule, Stage *stage, Arena *keep);
 
 /* ---- kernels.c ---- */

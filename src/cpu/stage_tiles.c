@@ -55,22 +55,24 @@ static Footprint measure_footprint(const Layout *layout, const Phase *phase) {
     return footprint;
 }
 
-/* Sorts the outer modes as the first pass does. Returns the elements of those that lie inside all
- * its other modes, and so make up a contiguous run. */
-static int64_t order_outer_modes(const Layout *layout, const Phase *phase, Stage *stage) {
+/* Sorts the outer modes as the first pass does. Returns the indices of them that a tile needs if
+ * that pass is to find runs of `wanted` elements. */
+static int64_t order_outer_modes(const Layout *layout, const Phase *phase, int64_t wanted,
+                                 Stage *stage) {
     const Pass *first = &layout->program->passes[phase->first_pass];
-    int64_t run = 1;
+    int64_t needed = 1;
     for (int i = 0; i < first->rank; i++) {
         int mode = layout->orders[phase->first_pass][i];
+        int64_t extent = mode_extent(layout, first, mode), taken = MAX(MIN(extent, wanted), 1);
+        wanted = divide_up(wanted, taken);
         const uint8_t *found = memchr(first->outer_modes, mode, (size_t)phase->outer_rank);
         if (!found)
             continue;
-        int64_t extent = mode_extent(layout, first, mode);
-        run *= stage->outer_rank == i ? extent : 1;
+        needed *= taken;
         stage->outer[stage->outer_rank++] =
             (OuterMode){(int)(found - first->outer_modes), extent, 1};
     }
-    return run;
+    return needed;
 }
 
 /* The indices of the outer modes that make a tile worth the cost of starting one. */
@@ -91,16 +93,17 @@ void choose_tile(const Layout *layout, const Phase *phase, Stage *stage) {
     stage->tiles = 1;
     if (phase->outer_rank == 0)
         return;
-    int64_t run = order_outer_modes(layout, phase, stage);
+    Footprint footprint = measure_footprint(layout, phase);
+    int64_t run_bytes = footprint.is_reused ? REUSED_RUN_BYTES : STREAMED_RUN_BYTES;
+    int64_t needed = order_outer_modes(layout, phase, run_bytes / footprint.largest_element, stage);
     int64_t outer_size = 1;
     for (int i = 0; i < stage->outer_rank; i++)
         outer_size *= stage->outer[i].extent;
-    Footprint footprint = measure_footprint(layout, phase);
+
     int64_t room = MIN((footprint.is_reused ? REUSED_BYTES : STREAMED_BYTES) / footprint.all,
                        STATE_BYTES / footprint.states);
     room = MIN(room, MAX(least_worthwhile(layout, phase, outer_size), outer_size / ENOUGH_TILES));
-    int64_t wanted_run = footprint.is_reused ? REUSED_RUN_BYTES : STREAMED_RUN_BYTES;
-    room = MAX(room, MIN(run, wanted_run / footprint.largest_element));
+    room = MAX(room, needed);
     for (OuterMode *outer = stage->outer; outer < stage->outer + stage->outer_rank; outer++) {
         /* A mode that is only a little too long stays whole. */
         int64_t count =

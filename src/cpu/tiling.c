@@ -1,205 +1,232 @@
-/* Which modes of a nest are the lanes and the rows, and how large its boxes are.
+/* How large a loop's boxes are. Each port wants long contiguous runs in a box, so the box keeps
+ * doubling along the mode that lengthens the run that is furthest from its aim.
  *
  * What the rest of the schedule relies on:
- * - All lane modes but the last are whole in a box, and equally long in the last tile.
- * - With FORM_ROWS the lane modes are reduced, and a row is at most longest_row lanes. With an
- *   index there is only one.
- * - With FORM_COLUMNS they are kept, except that with widening the last one is reduced, `wrap` is
- *   the widening times the other lane modes, and boxes along it are multiples of the widening.
- *   There is no widening with an index.
+ * - With widening, boxes along the last lane mode are multiples of it.
  * - Unless the states are exact, box_depth is at most most_depth. */
-#include <string.h>
-
 #include "base/numbers.h"
-#include "cpu/schedule.h"
+#include "cpu/boxes.h"
+#include "cpu/row_groups.h"
 
 enum {
-    SHORT_LANES = 24, /* fewer waste most of a kernel's row */
-    GOOD_LANES = 256,
+    /* Of all ports together. A box that is packed should fit the first cache. */
+    USUAL_BYTES = 32 << 10,
+    USUAL_FAR_BYTES = 16 << 10,
+    MOST_BYTES = 96 << 10,
+    MOST_FAR_BYTES = 384 << 10,
+    FOLDED_ELEMENTS = 1 << 16,
+    /* A share that outgrows a core's cache is cut up, so that sweeps can take turns in direction.
+     */
     CACHED_BYTES = 384 << 10,
     SWEPT_BYTES = 96 << 10,
-    PACKED_BYTES = 24 << 10,
-    PACKED_RUN_BYTES = 128
+    GOOD_LANES = 256,
+    GOOD_ROWS = 16,
+    /* Aims for runs. */
+    PACKED_RUN_BYTES = 128,
+    FAR_RUN_BYTES = 512,
+    STREAMED_RUN_BYTES = 1024,
+    FAR_PACKED_RUN_BYTES = 256,
+
 };
 
-static void move_mode(Nest *nest, int from, int to) {
-    Mode mode = nest->modes[from];
-    memmove(nest->modes + to + 1, nest->modes + to, (size_t)(from - to) * sizeof mode);
-    nest->modes[to] = mode;
-}
-
-static int64_t lanes_of(const Nest *nest, int count) {
-    int64_t lanes = 1;
-    for (int i = 0; i < count; i++)
-        lanes *= nest->modes[i].extent;
-    return lanes;
-}
-
-bool needs_packing(const Loop *loop, int port, int lane_modes) {
-    const Port *own = &loop->ports[port];
-    if (own->is_open || own->kind == BUFFER_INDEX)
-        return false;
-    int64_t expected = loop->nest.modes[0].strides[port] == 0 ? 0 : own->size;
-    for (int i = 0; i < lane_modes; i++) {
-        if (loop->nest.modes[i].strides[port] != expected)
-            return true;
-        expected *= loop->nest.modes[i].extent;
-    }
-    return false;
-}
-
-static int packed_bytes(const Loop *loop, int lane_modes) {
-    int bytes = 0;
-    for (int port = 0; port < loop->port_count; port++)
-        bytes += needs_packing(loop, port, lane_modes) ? loop->ports[port].size : 0;
-    return bytes;
-}
-
-int64_t box_depth(const Loop *loop) {
-    int64_t depth = 1;
-    int64_t lanes = 1;
-    for (int i = 0; i < loop->nest.rank; i++) {
-        const Mode *mode = &loop->nest.modes[i];
-        lanes *= i < loop->lane_modes ? mode->box : 1;
-        depth *= i >= loop->lane_modes && mode->is_reduced ? mode->box : 1;
-    }
-    return loop->wrap ? depth * divide_up(lanes, loop->wrap) : depth;
-}
-
-static bool is_whole(const Mode *mode) {
-    return mode->extent == mode->last_extent;
-}
-
-/* How many leading modes make up enough lanes, among those that are reduced or not as the first. */
-static int count_lane_modes(const Nest *nest) {
-    int count = 1;
-    if (nest->modes[0].extent >= SHORT_LANES)
-        return count;
-    while (count < nest->rank && lanes_of(nest, count) < GOOD_LANES / 2 &&
-           is_whole(&nest->modes[count - 1]) &&
-           nest->modes[count].is_reduced == nest->modes[0].is_reduced)
-        count++;
-    return count;
-}
-
-/* Brings the reduced modes, or the kept ones, to the front, until they make up enough lanes. */
-static void bring_forward(Nest *nest, bool reduced) {
-    for (int i = 0, count = 0; i < nest->rank && lanes_of(nest, count) < GOOD_LANES / 2; i++) {
-        if (nest->modes[i].is_reduced == reduced)
-            move_mode(nest, i, count++);
-    }
-}
-
-static void choose_map_lanes(Loop *loop) {
-    Nest *nest = &loop->nest;
-    loop->lane_modes = count_lane_modes(nest);
-    if (loop->lane_modes == 1 || nest->modes[1].extent < GOOD_LANES / 2)
-        return;
-    int flattened = packed_bytes(loop, loop->lane_modes);
-    move_mode(nest, 1, 0);
-    if (packed_bytes(loop, 1) < flattened)
-        loop->lane_modes = 1;
-    else
-        move_mode(nest, 1, 0);
-}
-
-static void choose_fold_lanes(Loop *loop, const Program *program) {
-    Nest *nest = &loop->nest;
-    bool has_index = false;
-    for (int port = 0; port < loop->port_count; port++)
-        has_index |= loop->ports[port].kind == BUFFER_INDEX;
-    int64_t kept = 1;
-    for (int i = 0; i < nest->rank; i++)
-        kept *= nest->modes[i].is_reduced ? 1 : nest->modes[i].extent;
-    int leading = 1;
-    while (leading < nest->rank && nest->modes[leading].is_reduced == nest->modes[0].is_reduced)
-        leading++;
-    int64_t run = lanes_of(nest, leading);
-
-    bool few_kept = kept < 8 && lanes_of(nest, nest->rank) > kept * kept;
-    if (nest->modes[0].is_reduced) {
-        int64_t lanes = has_index ? nest->modes[0].extent : run;
-        loop->form = lanes >= SHORT_LANES || few_kept ? FORM_ROWS : FORM_COLUMNS;
-    } else if (!has_index && run < GOOD_LANES / 2 && leading < nest->rank &&
-               run * nest->modes[leading].extent >= 2 * GOOD_LANES) {
-        bool whole = true;
-        for (int i = 0; i < leading; i++)
-            whole &= is_whole(&nest->modes[i]);
-        loop->form = FORM_COLUMNS;
-        if (whole) {
-            while (run * loop->states.widening < GOOD_LANES / 2 || loop->states.widening < 4)
-                loop->states.widening *= 2;
-            loop->lane_modes = leading + 1;
-            loop->wrap = run * loop->states.widening;
-            return;
-        }
-    } else {
-        loop->form = few_kept && leading < nest->rank ? FORM_ROWS : FORM_COLUMNS;
-    }
-    if (nest->modes[0].extent < SHORT_LANES ||
-        nest->modes[0].is_reduced != (loop->form == FORM_ROWS))
-        bring_forward(nest, loop->form == FORM_ROWS);
-    loop->lane_modes = loop->form == FORM_ROWS && has_index ? 1 : count_lane_modes(nest);
-    if (loop->form == FORM_ROWS &&
-        lanes_of(nest, loop->lane_modes) > longest_row(program, loop->pass))
-        loop->wrap = longest_row(program, loop->pass);
-}
-
-static int64_t box_size(const Nest *nest) {
+static int64_t box_product(const Nest *nest, int count) {
     int64_t size = 1;
-    for (int i = 0; i < nest->rank; i++)
+    for (int i = 0; i < count; i++)
         size *= nest->modes[i].box;
     return size;
 }
 
-/* Grows the box along a mode towards `wanted`, as far as the depth of a sum allows. */
-static void grow_box(Loop *loop, int index, int64_t wanted) {
+static int64_t box_lanes(const Loop *loop) {
+    return box_product(&loop->nest, loop->lane_modes);
+}
+
+int64_t row_lanes(const Loop *loop) {
+    return loop->wrap ? loop->wrap : box_lanes(loop);
+}
+
+int64_t box_depth(const Loop *loop) {
+    int64_t depth = loop->wrap ? divide_up(box_lanes(loop), loop->wrap) : 1;
+    for (int i = loop->lane_modes; i < loop->nest.rank; i++)
+        depth *= loop->nest.modes[i].is_reduced ? loop->nest.modes[i].box : 1;
+    return depth;
+}
+
+/* The most that a box may take of a mode, given what it takes of the others. */
+static int64_t box_limit(Loop *loop, int index) {
     Mode *mode = &loop->nest.modes[index];
-    bool is_last_lane = index == loop->lane_modes - 1;
-    int64_t inner = is_last_lane ? lanes_of(&loop->nest, index) : 1;
-    int64_t unit = !is_last_lane ? 1 : loop->states.widening > 1 ? loop->states.widening : 64;
-    if (mode->is_reduced && !loop->states.is_exact && (!is_last_lane || loop->wrap)) {
-        int64_t before = mode->box;
-        mode->box = 1;
-        int64_t depth = most_depth(loop) / box_depth(loop);
-        mode->box = before;
-        wanted = MIN(wanted, MAX(depth, 1) * (is_last_lane ? loop->wrap / inner : 1));
-    }
-    if (wanted < mode->extent) {
-        wanted = MAX(wanted / unit, 1) * unit;
-        wanted = round_up(divide_up(mode->extent, divide_up(mode->extent, wanted)), unit);
-    }
-    mode->box = MAX(mode->box, MIN(wanted, mode->extent));
+    bool is_lane = index < loop->lane_modes;
+    if (!mode->is_reduced || loop->states.is_exact || (is_lane && !loop->wrap))
+        return mode->extent;
+    int64_t before = mode->box;
+    mode->box = 1;
+    int64_t limit = MAX(most_depth(loop) / box_depth(loop), 1);
+    limit = is_lane ? limit * loop->wrap / box_lanes(loop) : limit;
+    mode->box = before;
+    return MIN(MAX(limit, before), mode->extent);
 }
 
-/* Takes in enough of the port's own innermost modes that its cache lines are used whole. */
-static void cover_run(Loop *loop, int port, int64_t most) {
+/* Cuts a mode into as many boxes as `most` would, but evenly, and at multiples of `unit`. */
+static int64_t even_box(int64_t extent, int64_t most, int64_t unit) {
+    if (most >= extent)
+        return extent;
+    most = most < unit ? most : most / unit * unit;
+    return MIN(round_up(divide_up(extent, divide_up(extent, most)), unit), most);
+}
+
+/* What a box should be a multiple of, so that boxes end where vectors and cache lines do. */
+static int64_t box_unit(const Loop *loop, int index) {
+    if (index == loop->lane_modes - 1) {
+        int64_t inner = box_product(&loop->nest, index);
+        return MAX(CACHE_LINE >> __builtin_ctzll((uint64_t)inner | CACHE_LINE),
+                   loop->states.widening);
+    }
+    int64_t unit = 1;
+    for (int port = 0; port < loop->port_count && loop->packs; port++) {
+        int64_t stride = magnitude(loop->nest.modes[index].strides[port]);
+        if ((loop->ports[port].is_packed || loop->only_copies) && stride != 0 &&
+            stride < CACHE_LINE)
+            unit = MAX(unit, CACHE_LINE >> __builtin_ctzll((uint64_t)stride));
+    }
+    return unit;
+}
+
+/* Fills the room from the lanes outwards. */
+static void grow_in_order(Loop *loop, int64_t room) {
     Nest *nest = &loop->nest;
-    int64_t run = loop->ports[port].size;
-    for (int64_t last = 0; run < PACKED_RUN_BYTES;) {
-        int next = -1;
-        for (int i = 0; i < nest->rank; i++) {
-            int64_t stride = magnitude(nest->modes[i].strides[port]);
-            if (stride > last && (next < 0 || stride < magnitude(nest->modes[next].strides[port])))
-                next = i;
-        }
-        if (next < 0)
-            return;
-        last = magnitude(nest->modes[next].strides[port]);
-        int64_t room = most / (box_size(nest) / nest->modes[next].box);
-        grow_box(loop, next, MIN(divide_up(PACKED_RUN_BYTES, run), MAX(room, 1)));
-        run *= nest->modes[next].box;
+    for (int i = loop->lane_modes - 1; i < nest->rank; i++) {
+        Mode *mode = &nest->modes[i];
+        int64_t most = MIN(room / (box_product(nest, nest->rank) / mode->box), box_limit(loop, i));
+        int64_t unit = most < mode->extent ? box_unit(loop, i) : 1;
+        if (i == loop->lane_modes - 1)
+            most -= most < mode->extent ? most % loop->states.widening : 0;
+        if (most > mode->box)
+            mode->box = even_box(mode->extent, most, unit);
     }
 }
 
-/* One box for each task while its share fits a core's cache. Past that, boxes are small enough for
- * a backwards sweep to find the last ones still there. */
-static int64_t map_box_size(const Loop *loop, int64_t total, int tasks) {
-    int64_t bytes = 1;
+Run run_in_box(const Loop *loop, int port, const int64_t *box) {
+    const Nest *nest = &loop->nest;
+    Run run = {.bytes = loop->ports[port].size, .next_mode = -1};
+    for (bool grew = true; grew && run.next_mode < 0;) {
+        grew = false;
+        for (int i = 0; i < nest->rank && !grew; i++) {
+            int64_t stride = magnitude(nest->modes[i].strides[port]);
+            if (stride == 0 || stride > run.bytes + CACHE_LINE || has_bit(run.modes, i))
+                continue;
+            for (int j = i + 1; j < nest->rank; j++) {
+                int64_t other = magnitude(nest->modes[j].strides[port]);
+                if (other != 0 && other < stride && !has_bit(run.modes, j)) {
+                    stride = other;
+                    i = j;
+                }
+            }
+            int64_t taken = box ? box[i] : nest->modes[i].box;
+            run.modes |= bit(i);
+            run.bytes += (taken - 1) * stride;
+            run.next_mode = taken < nest->modes[i].extent ? i : -1;
+            grew = true;
+        }
+    }
+    return run;
+}
+
+static int64_t run_aim(const Loop *loop, const Port *port) {
+    if (port->is_packed || loop->only_copies)
+        return port->is_far ? FAR_PACKED_RUN_BYTES : PACKED_RUN_BYTES;
+    if (!port->is_far)
+        return 0;
+    return loop->could_stream && port->is_written ? STREAMED_RUN_BYTES : FAR_RUN_BYTES;
+}
+
+/* The mode that most needs to grow, and by what factor. */
+typedef struct Need {
+    int mode;
+    float factor;
+} Need;
+
+static void add_need(Loop *loop, Need *need, int mode, float factor) {
+    if (factor > need->factor &&
+        2 * box_limit(loop, mode) >
+            MIN(3 * loop->nest.modes[mode].box, 2 * loop->nest.modes[mode].extent - 1))
+        *need = (Need){mode, factor};
+}
+
+static Need greatest_need(Loop *loop) {
+    Need need = {-1, 0};
+    int last_lane = loop->lane_modes - 1;
+    if (loop->nest.modes[last_lane].box < loop->nest.modes[last_lane].extent)
+        add_need(loop, &need, last_lane, (float)GOOD_LANES / (float)box_lanes(loop));
+    for (int port = 0; port < loop->port_count; port++) {
+        int64_t aim = run_aim(loop, &loop->ports[port]);
+        Run run = aim ? run_in_box(loop, port, NULL) : (Run){.next_mode = -1};
+        /* Using part of each cache line is far worse than anything else. */
+        if (run.next_mode >= 0)
+            add_need(loop, &need, run.next_mode,
+                     (float)(aim * (run.bytes < CACHE_LINE ? 16 : 1)) / (float)run.bytes);
+    }
+    return need;
+}
+
+static void grow_by_need(Loop *loop, int64_t usual, int64_t most) {
+    Nest *nest = &loop->nest;
+    for (;;) {
+        Need need = greatest_need(loop);
+        int64_t size = box_product(nest, nest->rank);
+        int64_t room = need.factor > 8 ? 2 * most : need.factor > 1 ? most : usual;
+        if (need.mode < 0 || 3 * size > 2 * room)
+            break;
+        Mode *mode = &nest->modes[need.mode];
+        int64_t limit = box_limit(loop, need.mode);
+        mode->box =
+            limit == mode->extent && limit <= 3 * mode->box ? limit : MIN(2 * mode->box, limit);
+        if (need.mode == loop->lane_modes - 1 && mode->box < mode->extent)
+            mode->box -= mode->box % loop->states.widening;
+    }
+    for (int i = loop->lane_modes - 1; i < nest->rank; i++)
+        nest->modes[i].box = even_box(nest->modes[i].extent, nest->modes[i].box, box_unit(loop, i));
+}
+
+/* Whether the nest's order takes some far port through memory in short runs. */
+static bool has_short_runs(const Loop *loop) {
+    const Nest *nest = &loop->nest;
+    for (int port = 0; port < loop->port_count; port++) {
+        int64_t run = loop->ports[port].size;
+        for (int i = 0; i < nest->rank && loop->ports[port].is_far && run < UNAIDED_RUN_BYTES;
+             i++) {
+            int64_t stride = nest->modes[i].strides[port];
+            if (magnitude(stride) > run + 4 * (int64_t)CACHE_LINE)
+                return true;
+            run += (nest->modes[i].extent - 1) * magnitude(stride);
+        }
+    }
+    return false;
+}
+
+/* The order of the modes lays out the buffers that are open, and so decides the order of any sum
+ * that reads them later. It must then not follow the boxes, which may depend on the threads. */
+static int64_t merit_as_rows(const Loop *loop, const Mode *mode, bool lays_out) {
+    if (loop->form == FORM_COLUMNS && mode->is_reduced && mode->box > 1)
+        return mode->box * MOST_GROUPED_ROWS;
+    return lays_out && loop->form == FORM_MAP ? mode->extent : mode->box;
+}
+
+/* The kernel's rows are the next mode, unless another saves many more calls. */
+static void choose_rows(Loop *loop) {
+    Nest *nest = &loop->nest;
+    bool lays_out = false;
     for (int port = 0; port < loop->port_count; port++)
-        bytes += loop->nest.modes[0].strides[port] || loop->ports[port].is_open
-                     ? loop->ports[port].size
-                     : 0;
+        lays_out |= loop->ports[port].is_open;
+    int rows = loop->lane_modes;
+    for (int i = rows + 1; i < nest->rank; i++) {
+        int64_t merit = merit_as_rows(loop, &nest->modes[rows], lays_out);
+        if (merit < GOOD_ROWS && merit_as_rows(loop, &nest->modes[i], lays_out) > merit)
+            rows = i;
+    }
+    if (rows < nest->rank)
+        move_mode(nest, rows, loop->lane_modes);
+}
+
+static int64_t map_box_size(const Loop *loop, int64_t total, int64_t bytes, int tasks) {
     int64_t share = divide_up(total, tasks);
     int64_t boxes = share <= CACHED_BYTES / bytes ? 1 : MIN(share / (SWEPT_BYTES / bytes + 1), 64);
     if (loop->nest.rank > 1 && tasks > 1)
@@ -207,35 +234,32 @@ static int64_t map_box_size(const Loop *loop, int64_t total, int tasks) {
     return round_up(divide_up(share, MAX(boxes, 1)), 64);
 }
 
-void choose_boxes(Loop *loop, const Program *program, int tasks) {
+void choose_boxes(Loop *loop, int tasks) {
     Nest *nest = &loop->nest;
-    if (loop->pass->fold_count)
-        choose_fold_lanes(loop, program);
-    else
-        choose_map_lanes(loop);
-    int last_lane = loop->lane_modes - 1;
-    for (int i = 0; i < last_lane; i++)
-        nest->modes[i].box = nest->modes[i].extent;
-
-    int packed = packed_bytes(loop, loop->lane_modes);
-    int64_t total = lanes_of(nest, nest->rank);
-    int64_t room = loop->form == FORM_MAP ? map_box_size(loop, total, tasks) : 1 << 16;
-    if (packed) {
-        room = MIN(room, PACKED_BYTES / packed);
-        grow_box(loop, last_lane, divide_up(GOOD_LANES, lanes_of(nest, last_lane)));
-        for (int port = 0; port < loop->port_count; port++) {
-            if (needs_packing(loop, port, loop->lane_modes))
-                cover_run(loop, port, 4 * PACKED_BYTES / packed);
-        }
+    int64_t total = 1, bytes = 0;
+    for (int i = 0; i < nest->rank; i++) {
+        nest->modes[i].box = i + 1 < loop->lane_modes ? nest->modes[i].extent : 1;
+        total *= nest->modes[i].extent;
     }
-    for (int i = last_lane; i < nest->rank; i++)
-        grow_box(loop, i, MAX(room / (box_size(nest) / nest->modes[i].box), 1));
-
-    int rows = loop->lane_modes;
-    for (int i = rows + 1; i < nest->rank; i++) {
-        if (nest->modes[rows].box < 16 && nest->modes[i].box > nest->modes[rows].box)
-            rows = i;
+    nest->modes[loop->lane_modes - 1].box = loop->states.widening;
+    bool has_far_port = false;
+    for (int i = 0; i < loop->port_count; i++) {
+        const Port *port = &loop->ports[i];
+        bool varies = port->is_open ? port->kind != BUFFER_STATE : nest->modes[0].strides[i] != 0;
+        bytes += port->is_packed || varies ? port->size : 0;
+        has_far_port |= port->is_far;
     }
-    if (rows < nest->rank)
-        move_mode(nest, rows, loop->lane_modes);
+    bytes = MAX(bytes, 1);
+    bool is_far = has_far_port && (loop->packs || has_short_runs(loop));
+    int64_t room =
+        loop->form == FORM_MAP ? map_box_size(loop, total, bytes, tasks) : FOLDED_ELEMENTS;
+    if (loop->packs || is_far) {
+        int64_t most = MIN(room, (is_far ? MOST_FAR_BYTES : MOST_BYTES) / bytes);
+        room = MIN(room, (is_far ? USUAL_FAR_BYTES : USUAL_BYTES) / bytes);
+        if (total > room)
+            grow_by_need(loop, room, most);
+    }
+    grow_in_order(loop, room);
+    choose_rows(loop);
+    loop->fetches_ahead = is_far;
 }

@@ -84,6 +84,10 @@ static void prepare_or_fail(Preparation *job) {
     assert_int_equal(arena_try(prepare, job), LW_OK);
 }
 
+static void count_step(void *steps) {
+    ++*(int *)steps;
+}
+
 static void report(const Preparation *job) {
     for (int m = 0; m < job->box->rank; m++) {
         const PackMode *mode = &job->box->modes[m];
@@ -94,7 +98,8 @@ static void report(const Preparation *job) {
              pack_method(job->packer), isa_name(job->isa));
 }
 
-/* Copies with both sides against a fence, once at each end. False if the box is too large. */
+/* Copies with both sides against a fence, once at each end, and the second time in steps.
+ * False if the box is too large. */
 static bool check(const Case *box) {
     Reach from = reach_of(box, true), to = reach_of(box, false);
     int64_t checked = to.size + 2 * (int64_t)CACHE_LINE;
@@ -112,7 +117,13 @@ static bool check(const Case *box) {
             Preparation job = {.box = box, .isa = isa};
             prepare_or_fail(&job);
             memset(target, CANARY, (size_t)checked);
-            pack_run(job.packer, target + first, source);
+            int steps = 0, wanted_steps = (int)(to.size % 7) + 1;
+            if (after)
+                pack_run_in_steps(job.packer, target + first, source, wanted_steps, count_step,
+                                  &steps);
+            else
+                pack_run(job.packer, target + first, source);
+            assert_int_equal(steps, after * wanted_steps);
             if (memcmp(target, expected, (size_t)checked) != 0)
                 report(&job);
             arena_free(&job.arena);

@@ -16,7 +16,7 @@ enum {
     ALIGNED_ROW_BYTES = 1024,
     ALIGNED_REDUCTION_BYTES = 8192,
     /* Cache lines that are written partly by streaming stores are slow, and rows end in them. */
-    STREAMED_ROW_BYTES = 1024
+    STREAMED_ROW_BYTES = 256
 };
 
 typedef struct LoopLabels {
@@ -77,11 +77,11 @@ static void emit_prefetches(Jit *jit) {
     }
 }
 
-static void emit_loop(Jit *jit, Block *block, int lanes_to_enter) {
+static void emit_loop(Jit *jit, Block *block) {
     Label again = jit_label(jit);
     Label done = jit_label(jit);
     bool is_main = block->step == jit->step;
-    jump_on_left(jit, IF_FEWER, MAX(lanes_to_enter, block->step), done);
+    jump_on_left(jit, IF_FEWER, block->step, done);
     if (is_main)
         jit->target.align(jit);
     jit_place(jit, again);
@@ -128,6 +128,19 @@ static void emit_return_from_head(Jit *jit, Block *room, LoopLabels labels) {
     jit->stream = STREAM_HOT;
 }
 
+/* Streams every whole line that it can, since a plain store has to wait for its line to be read. */
+static void emit_streaming_loops(Jit *jit, Block *room, int port) {
+    int size = port_element_size(&jit->ir->ports[port]);
+    Label done = jit_label(jit);
+    Block block = {.section = IR_PER_LANE, .step = jit->step, .streaming = true};
+    jump_on_left(jit, IF_FEWER, (STREAMED_ROW_BYTES - CACHE_LINE) / size, done);
+    emit_loop(jit, expanded(jit, room, block));
+    block.step = MAX(jit->partial_step, CACHE_LINE / size);
+    if (block.step < jit->step && jit->hot_cost <= CHEAP_BODY)
+        emit_loop(jit, expanded(jit, room, block));
+    jit_place(jit, done);
+}
+
 static void emit_lanes(Jit *jit, Block *main_loop, Block *room) {
     LoopLabels labels;
     labels.whole_steps = jit_label(jit);
@@ -143,14 +156,11 @@ static void emit_lanes(Jit *jit, Block *main_loop, Block *room) {
     if (has_head)
         emit_head(jit, port, labels);
     jit_place(jit, labels.whole_steps);
-    if (streams_to(jit, port)) {
-        Block streaming = {.section = IR_PER_LANE, .step = jit->step, .streaming = true};
-        emit_loop(jit, expanded(jit, room, streaming),
-                  (STREAMED_ROW_BYTES - CACHE_LINE) / port_element_size(&jit->ir->ports[port]));
-    }
-    emit_loop(jit, main_loop, 0);
+    if (streams_to(jit, port))
+        emit_streaming_loops(jit, room, port);
+    emit_loop(jit, main_loop);
     if (single.step < jit->step && is_cheap)
-        emit_loop(jit, expanded(jit, room, single), 0);
+        emit_loop(jit, expanded(jit, room, single));
     jump_on_left(jit, IF_FEWER, 1, done);
 
     single.partial = true;

@@ -105,7 +105,9 @@ ALWAYS_INLINE int64_t tables_per_store(int load_count) {
 
 ALWAYS_INLINE TARGET Vector load_spot(const char *from, Spot spot, int64_t twin) {
     (void)twin;
-    return _mm512_maskz_loadu_epi8(spot.mask, from + spot.offset);
+    /* Prefetchers may learn nothing from masked loads. */
+    return spot.mask == UINT64_MAX ? load(from + spot.offset)
+                                   : _mm512_maskz_loadu_epi8(spot.mask, from + spot.offset);
 }
 
 ALWAYS_INLINE TARGET void store_spot(char *to, Spot spot, int64_t twin, Vector vector) {

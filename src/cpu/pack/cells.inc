@@ -8,9 +8,9 @@
 
 enum { VECTOR = LANES * LANE };
 
-static TARGET void copy_runs(const Packer *packer, char *to, const char *from) {
-    int64_t moves[LW_MAX_RANK], last = packer->width - VECTOR;
-    Walk walk = walk_start(packer, to, from, moves);
+static TARGET void copy_runs(const Packer *packer, Place *place, int64_t cells) {
+    int64_t last = packer->width - VECTOR;
+    Walk walk = walk_start(packer, place, cells);
     do {
         for (int64_t at = 0; at < last; at += VECTOR)
             store(walk.to + at, load(walk.from + at));
@@ -92,11 +92,8 @@ ALWAYS_INLINE TARGET void walk_tiles(Walk walk, int width) {
     }
 }
 
-static TARGET void copy_tiles(const Packer *packer, char *to, const char *from) {
-    int64_t moves[LW_MAX_RANK];
-    Walk walk = walk_start(packer, to, from, moves);
-    walk.to_rows = packer->tile.rows[TO];
-    walk.from_rows = packer->tile.rows[FROM];
+static TARGET void copy_tiles(const Packer *packer, Place *place, int64_t cells) {
+    Walk walk = walk_start(packer, place, cells);
     if (packer->width == 1)
         walk_tiles(walk, 1);
     else if (packer->width == 2)

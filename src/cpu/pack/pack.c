@@ -94,7 +94,7 @@ static void simplify(PackBox *box, int element_size, const PackMode *modes, int 
             order[at] = order[at - 1];
         order[at] = (uint8_t)a;
     }
-    box->far = spread[TO] > spread[FROM] ? TO : FROM;
+    box->far = spread[TO] > 2 * spread[FROM] ? TO : FROM;
 }
 
 /* Sets the packer's cell to a run, and returns the cost. */
@@ -152,6 +152,7 @@ static void nest_loops(Arena *arena, const PackBox *box, Packer *packer) {
     int count = order_loops(box, axes);
     packer->loop_count = MAX(count, 2);
     PackLoop *loops = ARENA_NEW(arena, PackLoop, packer->loop_count);
+    packer->cells = 1;
     Shift back = {{0, 0}, {0, 0}};
     for (int l = 0; l < count; l++) {
         const Axis *axis = axes[l];
@@ -159,6 +160,7 @@ static void nest_loops(Arena *arena, const PackBox *box, Packer *packer) {
         loops[l] = (PackLoop){moves, shift_further(back, axis, axis->chunk),
                               shift_further(back, axis, last - (moves - 1) * axis->chunk)};
         back = shift_further(back, axis, -last);
+        packer->cells *= moves + 1;
     }
     packer->loops = loops;
 }
@@ -176,8 +178,34 @@ const Packer *pack_prepare(Arena *arena, Isa isa, int element_size, const PackMo
     return packer;
 }
 
+static void go_to_start(const Packer *packer, Place *place, char *to, const char *from) {
+    place->to = to + packer->start[TO];
+    place->from = from + packer->start[FROM];
+    place->to_rows = packer->tile.rows[TO];
+    place->from_rows = packer->tile.rows[FROM];
+    for (int l = 0; l < packer->loop_count; l++)
+        place->moves[l] = packer->loops[l].moves;
+}
+
 void pack_run(const Packer *packer, char *to, const char *from) {
-    packer->copy(packer, to + packer->start[TO], from + packer->start[FROM]);
+    Place place;
+    go_to_start(packer, &place, to, from);
+    packer->copy(packer, &place, packer->cells);
+}
+
+void pack_run_in_steps(const Packer *packer, char *to, const char *from, int64_t steps,
+                       void (*before_step)(void *), void *argument) {
+    Place place;
+    go_to_start(packer, &place, to, from);
+    int64_t each = packer->cells / steps, rest = packer->cells % steps, owed = 0;
+    for (int64_t step = 0; step < steps; step++) {
+        before_step(argument);
+        owed += rest;
+        int64_t cells = each + (owed >= steps);
+        owed -= owed >= steps ? steps : 0;
+        if (cells > 0)
+            packer->copy(packer, &place, cells);
+    }
 }
 
 const char *pack_method(const Packer *packer) {

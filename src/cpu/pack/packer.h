@@ -66,22 +66,30 @@ typedef struct Permutation {
     const void *tables;
 } Permutation;
 
-typedef void CopyCells(const Packer *packer, char *to, const char *from);
+/* A place in a packer's loops. */
+typedef struct Place {
+    char *to;
+    const char *from;
+    const int64_t *to_rows, *from_rows;
+    int64_t moves[LW_MAX_RANK]; /* those that are left in each loop */
+} Place;
+
+/* Copies at least one cell, and moves the place on. */
+typedef void CopyCells(const Packer *packer, Place *place, int64_t cells);
 
 struct Packer {
     CopyCells *copy;
     const char *method;
     int64_t start[2]; /* of the first cell */
     int64_t width;    /* of a run, or of a tile's elements */
-    int loop_count;   /* at least 2 */
+    int64_t cells;
+    int loop_count; /* at least 2 */
     const PackLoop *loops;
-    union {
-        struct {
-            TileShape shape;
-            const int64_t *rows[2];
-        } tile;
-        Permutation permutation;
-    };
+    struct {
+        TileShape shape;
+        const int64_t *rows[2];
+    } tile;
+    Permutation permutation;
 };
 
 /* What an instruction set offers. */
@@ -115,6 +123,6 @@ const PermuteUnit *avx2_permutes(void);
 /* NULL on the first CPUs with AVX-512, which cannot move bytes between lanes. */
 const PermuteUnit *avx512_permutes(void);
 /* For runs of less than two lanes. */
-void copy_short_runs(const Packer *packer, char *to, const char *from);
+void copy_short_runs(const Packer *packer, Place *place, int64_t cells);
 
 #endif

@@ -76,9 +76,8 @@ ALWAYS_INLINE void walk_short_runs(Walk walk, size_t piece) {
     } while (walk_next(&walk, false));
 }
 
-void copy_short_runs(const Packer *packer, char *to, const char *from) {
-    int64_t moves[LW_MAX_RANK];
-    Walk walk = walk_start(packer, to, from, moves);
+void copy_short_runs(const Packer *packer, Place *place, int64_t cells) {
+    Walk walk = walk_start(packer, place, cells);
     if (packer->width < 2)
         walk_short_runs(walk, 1);
     else if (packer->width < 4)

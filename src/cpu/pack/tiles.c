@@ -4,7 +4,7 @@
 #include "cpu/pack/methods.h"
 
 /* A group this many tiles long wastes little on its ragged end. */
-enum { ENOUGH_TILES = 4, SHUFFLE_COST = 1 };
+enum { ALIASING_BYTES = 512, ENOUGH_TILES = 4, SHUFFLE_COST = 1 };
 
 static Side other_side(Side side) {
     return side == FROM ? TO : FROM;
@@ -127,4 +127,7 @@ void tiles_build(Arena *arena, const TilePlan *plan, PackBox *box, Packer *packe
     packer->tile.shape = plan->shape;
     packer->tile.rows[TO] = build_group(arena, plan, FROM, box);
     packer->tile.rows[FROM] = build_group(arena, plan, TO, box);
+    /* Rows that compete for the same sets of the cache have to be finished one band at a time. */
+    if (box->width < LANE && packer->tile.rows[TO][1] % ALIASING_BYTES == 0)
+        box->far = TO;
 }

@@ -9,53 +9,77 @@ typedef struct Walk {
     char *to;
     const char *from;
     const int64_t *to_rows, *from_rows;
-    const Packer *packer;
+    int64_t cells, moves, second_moves; /* those that are left */
     Shift step;
-    int64_t moves, second_moves, *outer_moves; /* those that are left */
+    const Packer *packer;
+    Place *place;
 } Walk;
 
-/* `outer_moves` has room for every loop. */
-ALWAYS_INLINE Walk walk_start(const Packer *packer, char *to, const char *from,
-                              int64_t *outer_moves) {
-    for (int l = 2; l < packer->loop_count; l++)
-        outer_moves[l] = packer->loops[l].moves;
-    return (Walk){.to = to,
-                  .from = from,
-                  .packer = packer,
+ALWAYS_INLINE Walk walk_start(const Packer *packer, Place *place, int64_t cells) {
+    return (Walk){.to = place->to,
+                  .from = place->from,
+                  .to_rows = place->to_rows,
+                  .from_rows = place->from_rows,
+                  .cells = cells,
+                  .moves = place->moves[0],
+                  .second_moves = place->moves[1],
                   .step = packer->loops[0].step,
-                  .moves = packer->loops[0].moves,
-                  .second_moves = packer->loops[1].moves,
-                  .outer_moves = outer_moves};
+                  .packer = packer,
+                  .place = place};
 }
 
-ALWAYS_INLINE bool walk_by(Walk *walk, const Shift *shift, bool has_rows) {
+ALWAYS_INLINE void walk_by(Walk *walk, const Shift *shift, bool has_rows) {
     walk->to += shift->bytes[TO];
     walk->from += shift->bytes[FROM];
     if (has_rows) {
         walk->to_rows += shift->rows[TO];
         walk->from_rows += shift->rows[FROM];
     }
-    return true;
 }
 
-/* False after the last cell. */
-ALWAYS_INLINE bool walk_next(Walk *walk, bool has_rows) {
-    if (__builtin_expect(--walk->moves > 0, 1))
-        return walk_by(walk, &walk->step, has_rows);
+/* The move at the end of the innermost loop. */
+ALWAYS_INLINE void walk_round(Walk *walk, bool has_rows) {
     const PackLoop *loops = walk->packer->loops;
-    if (walk->moves == 0)
-        return walk_by(walk, &loops[0].last_step, has_rows);
+    if (walk->moves == 0) {
+        walk_by(walk, &loops[0].last_step, has_rows);
+        return;
+    }
     walk->moves = loops[0].moves;
-    if (__builtin_expect(--walk->second_moves > 0, 1))
-        return walk_by(walk, &loops[1].step, has_rows);
-    if (walk->second_moves == 0)
-        return walk_by(walk, &loops[1].last_step, has_rows);
+    if (__builtin_expect(--walk->second_moves > 0, 1)) {
+        walk_by(walk, &loops[1].step, has_rows);
+        return;
+    }
+    if (walk->second_moves == 0) {
+        walk_by(walk, &loops[1].last_step, has_rows);
+        return;
+    }
     walk->second_moves = loops[1].moves;
     for (int l = 2; l < walk->packer->loop_count; l++) {
-        int64_t left = --walk->outer_moves[l];
-        if (left >= 0)
-            return walk_by(walk, left ? &loops[l].step : &loops[l].last_step, has_rows);
-        walk->outer_moves[l] = loops[l].moves;
+        int64_t left = --walk->place->moves[l];
+        if (left >= 0) {
+            walk_by(walk, left ? &loops[l].step : &loops[l].last_step, has_rows);
+            return;
+        }
+        walk->place->moves[l] = loops[l].moves;
+    }
+}
+
+/* False, with the place saved, once the cells are done. */
+ALWAYS_INLINE bool walk_next(Walk *walk, bool has_rows) {
+    if (__builtin_expect(--walk->moves > 0, 1))
+        walk_by(walk, &walk->step, has_rows);
+    else
+        walk_round(walk, has_rows);
+    if (__builtin_expect(--walk->cells > 0, 1))
+        return true;
+    Place *place = walk->place;
+    place->to = walk->to;
+    place->from = walk->from;
+    place->moves[0] = walk->moves;
+    place->moves[1] = walk->second_moves;
+    if (has_rows) {
+        place->to_rows = walk->to_rows;
+        place->from_rows = walk->from_rows;
     }
     return false;
 }

@@ -52,9 +52,8 @@ ALWAYS_INLINE PERMUTE_TARGET void walk_permutations(Walk walk, int load_count) {
         permute_small_cells(walk, 1, FEW_SPOTS);
 }
 
-static PERMUTE_TARGET void copy_permutations(const Packer *packer, char *to, const char *from) {
-    int64_t moves[LW_MAX_RANK];
-    Walk walk = walk_start(packer, to, from, moves);
+static PERMUTE_TARGET void copy_permutations(const Packer *packer, Place *place, int64_t cells) {
+    Walk walk = walk_start(packer, place, cells);
     int load_count = packer->permutation.counts[FROM];
     if (load_count == 1)
         walk_permutations(walk, 1);

@@ -19,7 +19,7 @@ def test_generated_files_are_current():
 
 
 def test_a_new_row_reaches_the_enum_and_the_reference(tmp_path):
-    for folder in ("docs", "include", "src/ops", "tools"):
+    for folder in ("docs", "include", "python/lanewise", "src/ops", "tools"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     table = tmp_path / "src/ops/operators.inc"
     row = 'OPERATOR(TWICE, "twice", 1, FLOATS, "2 * x", .real = UNARY(lower_twice, 1, ROUNDED))\n'

@@ -1,4 +1,6 @@
 /* Walks a schedule's stages, tiles and loops, and hands their pieces to threads. */
+#include <string.h>
+
 #include "base/float_state.h"
 #include "base/numbers.h"
 #include "cpu/fold.h"
@@ -11,7 +13,7 @@ typedef struct Tile {
     const Stage *stage;
     char *area; /* with its local buffers */
     bool is_last;
-    int64_t index[LW_MAX_RANK];
+    const int64_t *index; /* by outer mode */
 } Tile;
 
 typedef struct SharedLoop {
@@ -179,19 +181,18 @@ static void run_fold(const Tile *tile, const Loop *loop) {
 
 static void run_tiles(const Execution *execution, const Stage *stage, int task, int64_t first,
                       int64_t end) {
-    Tile tile;
-    tile.execution = execution;
-    tile.stage = stage;
-    tile.area = area_of(execution, task);
+    int64_t index[LW_MAX_RANK];
+    memset(index, 0, (size_t)stage->outer_rank * sizeof *index);
+    Tile tile = {execution, stage, area_of(execution, task), false, index};
     for (int64_t number = first; number < end; number++) {
         int64_t rest = number;
         tile.is_last = false;
         for (int i = 0; i < stage->outer_rank; i++) {
             const OuterMode *outer = &stage->outer[i];
             int64_t count = divide_up(outer->extent, outer->tile);
-            tile.index[i] = count > 1 ? rest % count : 0;
+            index[i] = count > 1 ? rest % count : 0;
             rest = count > 1 ? rest / count : rest;
-            tile.is_last |= (tile.index[i] + 1) * outer->tile > outer->extent;
+            tile.is_last |= (index[i] + 1) * outer->tile > outer->extent;
         }
         for (const Loop *loop = stage->loops; loop < stage->loops + stage->loop_count; loop++)
             (loop->form == FORM_MAP ? run_map : run_fold)(&tile, loop);

@@ -140,7 +140,9 @@ static lw_type common_type(const View *arguments, int count) {
 static _Noreturn void raise_lacking(const Typer *typer, lw_op op, const View *arguments,
                                     const lw_type *types) {
     Text text = {.arena = typer->scratch};
-    for (int i = 0; i < op_info(op)->arity; i++) {
+    int arity = op_info(op)->arity;
+    ASSUME(arity <= 3);
+    for (int i = 0; i < arity; i++) {
         text_print(&text, "%s%s", i ? " and " : "", lw_type_name(types[i]));
         if (arguments[i].name)
             text_print(&text, " (operand '%s')", arguments[i].name);

@@ -36,6 +36,7 @@ typedef struct Typer {
 } Typer;
 
 static inline lw_type view_type(View view) {
+    ASSUME(view.value);
     return view.value->type;
 }
 

@@ -206,6 +206,7 @@ static void store_output(Builder *builder, const Output *output, const uint8_t *
 }
 
 static void add_checks(Builder *builder) {
+    static const uint8_t no_modes[LW_MAX_RANK];
     Program *program = builder->program;
     const Graph *graph = program->graph;
     program->check_buffers = ARENA_NEW(builder->keep, int, graph->check_count);
@@ -217,7 +218,7 @@ static void add_checks(Builder *builder) {
             if (!program->checks_need_pass)
                 begin_pass(builder, NULL, 0, 0, -1);
             program->checks_need_pass = true;
-            program->check_buffers[i] = store_result(builder, value, NULL);
+            program->check_buffers[i] = store_result(builder, value, no_modes);
         }
         program->buffers[program->check_buffers[i]].is_read = true;
     }

@@ -97,7 +97,9 @@ class _Recording:
             for view, value in buffer.writes.items():
                 target = _graph.view_of(buffer.original, view)
                 assert isinstance(target, Leaf)
-                listing.write(target, value)
+                # Empty slices that differ could come to one operand, which takes one value.
+                if not (self.trace.uses_shapes and 0 in target.shape):
+                    listing.write(target, value)
         self.returned = [item if isinstance(item, int) else listing.result(item) for item in values]
         self.rebuild = _rebuilder(result, arrays)
 

@@ -160,6 +160,13 @@ def _rearrange(node: Node, origins: Sequence[int | None]) -> Rearranged:
     return Rearranged(shape, node.dtype, False, (node,), tuple(origins))
 
 
+def without_leading_units(node: Node, rank: int) -> Node:
+    """As an assignment trims its value to the rank of its target."""
+    extra = len(node.shape) - rank
+    is_trimmed = extra > 0 and set(node.shape[:extra]) == {1}
+    return _rearrange(node, range(extra, len(node.shape))) if is_trimmed else node
+
+
 def _reduce(name: str, node: Node, options: Options, dtype: DType) -> Node:
     axes = range(len(node.shape))
     reduced = axes if options.axes is None else normalize_axis_tuple(options.axes, len(axes))

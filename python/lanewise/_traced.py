@@ -90,7 +90,7 @@ class Traced:
 
     def _viewed(self, view: View) -> "Traced":
         if self._is_scalar:
-            return wrap(self._buffer.trace, _graph.view_of(_graph.strong(self._read()), view))
+            return Traced(Buffer(self._buffer.trace, _graph.strong(self._read())))._viewed(view)
         shape_after(self._traced_shape(), view)  # an index out of bounds is reported here
         return Traced(self._buffer, self._view + view)
 
@@ -100,7 +100,7 @@ class Traced:
         order = range(rank)[::-1] if order is None else normalize_axis_tuple(order, rank)
         if len(order) != rank:
             raise ValueError("axes don't match array")
-        return self._viewed(permutation_steps(order))
+        return self._viewed(permutation_steps(order)) if rank else self
 
     def swapaxes(self, axis1: int, axis2: int) -> "Traced":
         order = list(range(self.ndim))
@@ -126,7 +126,8 @@ class Traced:
             self._buffer.write(self._view, _graph.apply("where", chosen))
         else:
             view = index_steps(index if type(index) is tuple else (index,), self.ndim)
-            self._buffer.write(self._view + view, node)
+            rank = len(shape_after(self._traced_shape(), view))
+            self._buffer.write(self._view + view, _graph.without_leading_units(node, rank))
 
     def __len__(self) -> int:
         if self.ndim == 0:

@@ -18,6 +18,8 @@ typedef struct Run {
 Run run_in_box(const Loop *loop, int port, const int64_t *box);
 /* The lanes of one of the kernel's rows, in a whole box. */
 int64_t row_lanes(const Loop *loop);
+/* Whether rows are mostly their ragged ends, where a kernel does not prefetch. */
+bool has_short_rows(const Loop *loop);
 void move_mode(Nest *nest, int from, int to);
 
 /* Once the boxes are chosen and every stride is known: completes the ports and builds the grids. */

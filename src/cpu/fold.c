@@ -68,12 +68,16 @@ void merge_blocks(const Worker *worker, const Folding *folding, char *into, char
     merge(worker, folding, into, from, 0, count, count);
 }
 
-void undo_widening(const Worker *worker, const Folding *folding, char *block) {
+void merge_sharing_lanes(const Worker *worker, const Folding *folding, char *block) {
     const Loop *loop = worker->loop;
-    int64_t lanes = loop->wrap;
-    for (int64_t left = loop->states.widening; left > 1; left /= 2) {
-        lanes /= 2;
-        merge(worker, folding, block, block, lanes, lanes, loop->wrap);
+    int64_t unit = 1;
+    for (int i = 0; i < loop->lane_modes && loop->states.sharing > 1; i++) {
+        const Mode *mode = &loop->nest.modes[i];
+        int64_t count = i + 1 < loop->lane_modes ? mode->extent : loop->states.widening;
+        for (int64_t left = count; mode->is_reduced && left > 1; left -= left / 2)
+            merge(worker, folding, block, block, (left - left / 2) * unit, left / 2 * unit,
+                  count * unit);
+        unit *= count;
     }
 }
 

@@ -16,6 +16,6 @@ void fold_leaves(const Worker *worker, Folding *folding, int64_t first, int64_t 
 /* Merges one block into another. */
 void merge_blocks(const Worker *worker, const Folding *folding, char *into, char *from);
 /* Merges the lanes that share a result into the first of them. */
-void undo_widening(const Worker *worker, const Folding *folding, char *block);
+void merge_sharing_lanes(const Worker *worker, const Folding *folding, char *block);
 
 #endif

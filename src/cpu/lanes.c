@@ -4,9 +4,11 @@
  * - All lane modes but the last are whole in a box, and equally long in the last tile.
  * - With FORM_ROWS the lane modes are reduced, and a row is at most longest_row lanes. With an
  *   index there is only one.
- * - With FORM_COLUMNS they are kept, except that with widening the last one is reduced, and `wrap`
- *   is the widening times the other lane modes. There is no widening with an index.
+ * - With FORM_COLUMNS every lane has a state, so lanes along a reduced mode share a result. If the
+ *   last lane mode is reduced, `wrap` is the widening times the other lane modes. With an index,
+ * all lane modes are kept.
  * - Nothing here depends on the instruction set or on the threads. */
+#include <math.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -15,15 +17,16 @@
 
 /* Nanoseconds, on a core that runs about 400 bytes of vector instructions in one. */
 #define PER_INSTRUCTION_BYTE (1 / 400.0F)
-#define PER_CALL 6.0F
+#define PER_CALL 10.0F
 #define PER_MAP_ROW 1.5F
-#define PER_FOLDED_ROW 4.5F /* to fold its accumulators into one */
-#define PER_STATE_ROW 4.0F  /* to get back the states that the rows before stored */
+#define PER_FOLDED_ROW 3.5F /* to fold its accumulators into one */
+#define PER_STATE_ROW 2.5F  /* to get back the states that the rows before stored */
 #define PER_STATE_BYTE 0.004F
+#define PER_SHARED_BYTE 0.03F
 #define PER_MERGE 12.0F
 #define PER_PACK 15.0F
-#define PER_COPIED_BYTE 0.008F
-#define PER_SHUFFLED_BYTE 0.016F
+#define PER_COPIED_BYTE 0.012F
+#define PER_SHUFFLED_BYTE 0.022F
 #define PER_SCATTERED_BYTE 0.012F /* more, for memory that is read in short runs */
 #define PER_UNSTREAMED_BYTE 0.015F
 
@@ -34,6 +37,7 @@ enum {
     /* What is left for the lanes of a box that has to be wide as well. */
     TRANSPOSED_LANES = 256,
     WIDENED_LANES = 256,
+    MOST_SHARED_STATE_BYTES = 256 << 10,
 };
 
 typedef struct Candidate {
@@ -99,41 +103,63 @@ static int64_t lanes_of(const Nest *nest, const Candidate *candidate) {
     return lanes;
 }
 
-static int64_t longest_other_mode(const Nest *nest, const Candidate *candidate) {
+/* The mode that would be the kernel's rows. */
+static int64_t rows_of(const Nest *nest, const Candidate *candidate) {
     uint64_t taken = 0;
     for (int i = 0; i < candidate->count; i++)
         taken |= bit(candidate->modes[i]);
-    int64_t longest = 1;
-    for (int i = 0; i < nest->rank; i++)
-        longest = has_bit(taken, i) ? longest : MAX(longest, nest->modes[i].extent);
-    return longest;
+    int64_t longest[2] = {1, 1};
+    for (int i = 0; i < nest->rank; i++) {
+        const Mode *mode = &nest->modes[i];
+        if (!has_bit(taken, i))
+            longest[mode->is_reduced] = MAX(longest[mode->is_reduced], mode->extent);
+    }
+    return candidate->form == FORM_COLUMNS && longest[1] > 1 ? longest[1]
+                                                             : MAX(longest[0], longest[1]);
+}
+
+static int64_t sharing_of(const Nest *nest, const Candidate *candidate) {
+    int64_t sharing = candidate->widening;
+    for (int i = 0; i + 1 < candidate->count && candidate->form == FORM_COLUMNS; i++) {
+        const Mode *mode = &nest->modes[candidate->modes[i]];
+        sharing *= mode->is_reduced ? mode->extent : 1;
+    }
+    return sharing;
+}
+
+/* Of clearing and merging the states of lanes that share a result. */
+static float sharing_cost(const Search *search, int64_t sharing) {
+    float rounds = (float)(64 - __builtin_clzll((uint64_t)sharing));
+    float bytes = (float)(search->state_bytes * sharing);
+    if (bytes * search->elements / search->depth > MOST_SHARED_STATE_BYTES)
+        return INFINITY;
+    return PER_MERGE * rounds / search->elements +
+           (PER_SHARED_BYTE * bytes + PER_MAP_ROW * rounds) / search->depth;
 }
 
 static float kernel_cost(const Search *search, const Candidate *candidate, int64_t most_lanes) {
     const Nest *nest = &search->loop->nest;
     const Pass *pass = search->loop->pass;
-    int64_t all_lanes = lanes_of(nest, candidate), lanes = MIN(all_lanes, most_lanes);
-    float widening = (float)candidate->widening, cost = PER_CALL / (float)all_lanes;
+    int64_t lanes = lanes_of(nest, candidate), rows = rows_of(nest, candidate);
     if (candidate->widening > 1) {
-        lanes = all_lanes / nest->modes[candidate->modes[candidate->count - 1]].extent *
-                candidate->widening;
-        float merges = (float)__builtin_ctzll((uint64_t)candidate->widening);
-        cost = 2 * cost + PER_MERGE * merges / search->elements +
-               3 * PER_STATE_BYTE * (float)search->state_bytes * widening / search->depth;
-    } else {
-        cost /= (float)longest_other_mode(nest, candidate);
+        rows = nest->modes[candidate->modes[candidate->count - 1]].extent;
+        lanes = lanes / rows * candidate->widening;
+        rows = divide_up(rows, candidate->widening);
     }
-    float row = (float)pass->cost * PER_INSTRUCTION_BYTE * RAGGED_LANES;
+    float call = PER_CALL, row = (float)pass->cost * PER_INSTRUCTION_BYTE * RAGGED_LANES, cost = 0;
     if (candidate->form == FORM_MAP) {
         row += PER_MAP_ROW;
     } else if (candidate->form == FORM_ROWS) {
         row += PER_FOLDED_ROW * (float)(pass->fold_count + 3 * search->has_index);
     } else {
-        float group = MAX(MIN(search->depth / widening, MOST_GROUPED_ROWS), 1);
-        row += (PER_MAP_ROW + PER_STATE_ROW) / group;
-        cost += PER_STATE_BYTE * (float)search->state_bytes / group;
+        int64_t sharing = sharing_of(nest, candidate);
+        float group = MIN(MIN(search->depth / (float)sharing, (float)rows), MOST_GROUPED_ROWS);
+        call *= 2;
+        row += PER_MAP_ROW + PER_STATE_ROW / group;
+        cost = PER_STATE_BYTE * (float)search->state_bytes / group +
+               (sharing > 1 ? sharing_cost(search, sharing) : 0);
     }
-    return cost + row / (float)lanes;
+    return cost + (call / (float)rows + row) / (float)MIN(lanes, most_lanes);
 }
 
 /* For each element, beyond what every candidate costs. */
@@ -205,6 +231,24 @@ static void consider_chains(Search *search, Form form, int first) {
     }
 }
 
+/* Tries the innermost modes as they come, so that contiguous operands need no packing. */
+static void consider_mixed_chain(Search *search) {
+    const Nest *nest = &search->loop->nest;
+    Candidate candidate = {.form = FORM_COLUMNS, .widening = 1};
+    bool has_reduced = false;
+    for (int i = 0; i < nest->rank && lanes_of(nest, &candidate) < ENOUGH_LANES; i++) {
+        const Mode *mode = &nest->modes[i];
+        candidate.modes[candidate.count++] = (uint8_t)i;
+        has_reduced |= mode->is_reduced;
+        if (has_reduced && !mode->is_reduced)
+            consider(search, &candidate);
+        if (mode->extent != mode->last_extent)
+            return;
+        if (has_reduced && !mode->is_reduced)
+            consider_widening(search, &candidate);
+    }
+}
+
 static Search start_search(const Loop *loop) {
     Search search = {.loop = loop, .elements = 1, .depth = 1};
     for (const Mode *mode = loop->nest.modes; mode < loop->nest.modes + loop->nest.rank; mode++) {
@@ -234,6 +278,8 @@ static Candidate find_lanes(const Loop *loop) {
             consider_chains(&search, mode->is_reduced ? FORM_ROWS : across, i);
         longest[mode->is_reduced] = MAX(longest[mode->is_reduced], mode->extent);
     }
+    if (loop->pass->fold_count > 0 && !search.has_index && nest->rank > 2)
+        consider_mixed_chain(&search);
     return search.best;
 }
 
@@ -279,6 +325,7 @@ void choose_lanes(Loop *loop, const Program *program) {
         loop->packs |= loop->ports[port].is_packed;
     }
     int64_t lanes = lanes_of(nest, &best);
+    loop->states.sharing = sharing_of(nest, &best);
     for (int i = 0; i < best.count; i++)
         move_mode(nest, best.modes[i], i);
     loop->form = best.form;

@@ -18,7 +18,7 @@ enum {
 /* Kernels and the processor prefetch well enough along long runs, and from box to adjacent box. */
 static bool needs_fetching(const Loop *loop, int index) {
     const Port *port = &loop->ports[index];
-    if (!port->is_far || port->is_packed || loop->only_copies)
+    if (!port->is_far || port->is_packed || loop->only_copies || has_short_rows(loop))
         return port->is_far;
     Run run = run_in_box(loop, index, NULL);
     bool is_one_run = true;

@@ -176,7 +176,7 @@ static void run_fold(const Tile *tile, const Loop *loop) {
                          chunk_block(&shared, chunk + step));
     }
     if (loop->has_elements)
-        undo_widening(&worker, &shared.folding, chunk_block(&shared, 0));
+        merge_sharing_lanes(&worker, &shared.folding, chunk_block(&shared, 0));
 }
 
 static void run_tiles(const Execution *execution, const Stage *stage, int task, int64_t first,

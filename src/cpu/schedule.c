@@ -72,7 +72,8 @@ static void place_open_buffers(Scheduler *scheduler, Loop *loop, size_t *local_s
             if (!port->is_open || (port->kind == BUFFER_STATE) != is_state)
                 continue;
             int64_t bytes = nest_place_tile(&loop->nest, &schedule->layout, loop->pass, i,
-                                            loop->lane_modes, is_state ? states->widening : 1);
+                                            loop->form == FORM_COLUMNS ? loop->lane_modes : 0,
+                                            is_state ? states->widening : 1);
             schedule->places[port->buffer] = (int64_t)take_room(local_size, bytes);
             schedule->kept_bytes += port->kind == BUFFER_KEPT ? bytes : 0;
             if (is_state) {
@@ -265,7 +266,7 @@ static size_t equip_loop(Scheduler *scheduler, Loop *loop) {
         int64_t leaves = loop->states.is_exact ? 1 : piece_count(loop);
         int levels = 63 - __builtin_clzll((uint64_t)leaves);
         loop->states.stack_offset = take_room(&size, levels * (int64_t)loop->states.bytes);
-        if (leaves > 1 || loop->tasks > 1 || loop->states.widening > 1) {
+        if (leaves > 1 || loop->tasks > 1 || loop->states.sharing > 1) {
             loop->merge_kernel = get_kernel(scheduler, loop, KERNEL_MERGE);
             kernel_scratch = MAX(kernel_scratch, loop->merge_kernel->scratch_size);
         }
@@ -299,9 +300,10 @@ void schedule_kernels(Scheduler *scheduler) {
         schedule->single_call = schedule->stages[0].loops;
         return;
     }
-    /* The gap keeps one core's prefetcher out of the next one's area. */
-    schedule->area_size =
-        schedule->scratch_offset + scratch_size + (schedule->tasks > 1 ? 1024 : 0);
+    /* A core's prefetcher runs many strides past the end of a tile, and would keep taking the next
+     * core's lines away from it. Nothing touches the gap. */
+    size_t used = schedule->scratch_offset + scratch_size;
+    schedule->area_size = used + (schedule->tasks > 1 ? MIN(8 * used + 1024, 256 << 10) : 0);
     schedule->workspace_size = schedule->chunks_offset;
     take_room(&schedule->workspace_size, (int64_t)scheduler->chunks_size);
     schedule->areas_offset = take_room(

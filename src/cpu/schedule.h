@@ -73,7 +73,8 @@ typedef struct Grid {
 typedef struct States {
     size_t offset, bytes;
     int64_t count;    /* elements in each array */
-    int64_t widening; /* with FORM_COLUMNS, how many lanes share each result; a power of two */
+    int64_t sharing;  /* with FORM_COLUMNS, how many lanes share each result */
+    int64_t widening; /* the factor in that from a reduced last lane mode; a power of two */
     bool is_exact;    /* any order gives the same result */
     bool stops_early;
     int64_t boxes_per_leaf;   /* reduced boxes that are added in sequence; leaves merge pairwise */

@@ -10,10 +10,10 @@
 
 enum {
     /* Of all ports together. A box that is packed should fit the first cache. */
-    USUAL_BYTES = 32 << 10,
-    USUAL_FAR_BYTES = 16 << 10,
-    MOST_BYTES = 96 << 10,
-    MOST_FAR_BYTES = 384 << 10,
+    USUAL_BYTES = 40 << 10,
+    USUAL_FAR_BYTES = 24 << 10,
+    MOST_BYTES = 160 << 10,
+    MOST_FAR_BYTES = 512 << 10,
     FOLDED_ELEMENTS = 1 << 16,
     /* A share that outgrows a core's cache is cut up, so that sweeps can take turns in direction.
      */
@@ -21,6 +21,7 @@ enum {
     SWEPT_BYTES = 96 << 10,
     GOOD_LANES = 256,
     GOOD_ROWS = 16,
+    SHORT_ROW_BYTES = 512,
     /* Aims for runs. */
     PACKED_RUN_BYTES = 128,
     FAR_RUN_BYTES = 512,
@@ -202,6 +203,15 @@ static bool has_short_runs(const Loop *loop) {
     return false;
 }
 
+bool has_short_rows(const Loop *loop) {
+    int64_t lanes = 1, widest = 1;
+    for (int i = 0; i < loop->lane_modes; i++)
+        lanes *= loop->nest.modes[i].extent;
+    for (const Port *port = loop->ports; port < loop->ports + loop->port_count; port++)
+        widest = MAX(widest, port->is_far ? port->size : 0);
+    return lanes * widest < SHORT_ROW_BYTES;
+}
+
 /* The order of the modes lays out the buffers that are open, and so decides the order of any sum
  * that reads them later. It must then not follow the boxes, which may depend on the threads. */
 static int64_t merit_as_rows(const Loop *loop, const Mode *mode, bool lays_out) {
@@ -246,11 +256,11 @@ void choose_boxes(Loop *loop, int tasks) {
     for (int i = 0; i < loop->port_count; i++) {
         const Port *port = &loop->ports[i];
         bool varies = port->is_open ? port->kind != BUFFER_STATE : nest->modes[0].strides[i] != 0;
-        bytes += port->is_packed || varies ? port->size : 0;
+        bytes += port->is_packed ? 2 * port->size : varies ? port->size : 0;
         has_far_port |= port->is_far;
     }
     bytes = MAX(bytes, 1);
-    bool is_far = has_far_port && (loop->packs || has_short_runs(loop));
+    bool is_far = has_far_port && (loop->packs || has_short_rows(loop) || has_short_runs(loop));
     int64_t room =
         loop->form == FORM_MAP ? map_box_size(loop, total, bytes, tasks) : FOLDED_ELEMENTS;
     if (loop->packs || is_far) {

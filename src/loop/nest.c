@@ -99,7 +99,7 @@ Nest nest_build(const Layout *layout, int pass_index, const int64_t *extents,
     return nest;
 }
 
-int64_t nest_place_tile(Nest *nest, Layout *layout, const Pass *pass, int access, int spaced_from,
+int64_t nest_place_tile(Nest *nest, Layout *layout, const Pass *pass, int access, int lane_modes,
                         int64_t spacing) {
     const Access *own = &pass->accesses[access];
     const Buffer *buffer = &layout->program->buffers[own->buffer];
@@ -108,15 +108,20 @@ int64_t nest_place_tile(Nest *nest, Layout *layout, const Pass *pass, int access
     int64_t stride = type_size(buffer->type);
     for (int i = 0; i < nest->rank; i++) {
         Mode *mode = &nest->modes[i];
-        stride *= i == spaced_from ? spacing : 1;
-        if (buffer->kind == BUFFER_STATE && mode->is_reduced)
+        stride *= i == lane_modes ? spacing : 1;
+        bool is_folded = buffer->kind == BUFFER_STATE && mode->is_reduced;
+        if (is_folded && i + 1 >= lane_modes)
             continue;
         mode->strides[access] = stride;
+        if (is_folded) {
+            stride *= mode->extent;
+            continue;
+        }
         for (int part = mode->first_part; part >= 0; part = (int)nest->next_part[part]) {
             const uint8_t *found = memchr(own->modes, part, (size_t)buffer->rank);
             placed[found - own->modes] = stride;
             stride *= nest->part_extents[part];
         }
     }
-    return spaced_from < nest->rank ? stride : stride * spacing;
+    return lane_modes < nest->rank ? stride : stride * spacing;
 }

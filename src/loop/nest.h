@@ -31,9 +31,10 @@ static inline bool access_is_open(const Program *program, const Access *access) 
 Nest nest_build(const Layout *layout, int pass_index, const int64_t *extents,
                 const int64_t *last_extents, Arena *keep);
 
-/* Lays an open buffer out densely in the nest's order, and returns its bytes. Modes from
- * `spaced_from` outwards are `spacing` times as far apart. */
-int64_t nest_place_tile(Nest *nest, Layout *layout, const Pass *pass, int access, int spaced_from,
+/* Lays an open buffer out densely in the nest's order, and returns its bytes. For states, the first
+ * `lane_modes` modes make up lanes that each have their own, reduced or not, except that the last
+ * of those modes counts `spacing` times if it is reduced. */
+int64_t nest_place_tile(Nest *nest, Layout *layout, const Pass *pass, int access, int lane_modes,
                         int64_t spacing);
 
 #endif

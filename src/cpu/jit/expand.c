@@ -89,13 +89,21 @@ static bool pairs_fit_one_register(const Jit *jit, IrValue node) {
     return jit_piece_bytes(jit, node->type) < jit->target.vector_bytes;
 }
 
+/* Both parts come from one load, since a second would cost as much again where it splits a line. */
+static Reg load_pairs(Jit *jit, IrValue node, int piece) {
+    Reg *loaded = jit_memo(jit, (int32_t[]){INT32_MIN, (int32_t)node->port, piece, 0});
+    if (!*loaded)
+        *loaded = jit_copy(jit, load_piece(jit, node, piece));
+    return *loaded;
+}
+
 static Reg load(Jit *jit, IrValue node, int piece) {
     if (node->section != IR_PER_LANE)
         return part_of_element(jit, node, (int)node->part);
     if (jit->ir->ports[node->port].parts == 1)
         return load_piece(jit, node, piece);
-    Reg low = load_piece(jit, node, 2 * piece);
-    Reg high = pairs_fit_one_register(jit, node) ? 0 : load_piece(jit, node, 2 * piece + 1);
+    Reg low = load_pairs(jit, node, 2 * piece);
+    Reg high = pairs_fit_one_register(jit, node) ? 0 : load_pairs(jit, node, 2 * piece + 1);
     return jit->target.deinterleave(jit, node->type, low, high, (int)node->part);
 }
 

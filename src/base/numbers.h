@@ -19,6 +19,11 @@ static inline int64_t round_up(int64_t count, int64_t step) {
     return (count + step - 1) / step * step;
 }
 
+/* Where one of `parts` even shares of some pieces starts. */
+static inline int64_t share_start(int64_t pieces, int64_t part, int64_t parts) {
+    return pieces / parts * part + MIN(pieces % parts, part);
+}
+
 static inline int64_t magnitude(int64_t value) {
     return value < 0 ? -value : value;
 }

@@ -81,49 +81,75 @@ void merge_sharing_lanes(const Worker *worker, const Folding *folding, char *blo
     }
 }
 
-/* A flag that is no longer its identity cannot change again. */
+/* A flag that is no longer its identity cannot change again, nor can the index of the first. */
 static bool is_settled(const Worker *worker, Folding *folding, char *block) {
     const Loop *loop = worker->loop;
     if (atomic_load_explicit(&folding->settled, memory_order_relaxed))
         return true;
-    for (const Fold *fold = loop->pass->folds; fold < loop->pass->folds + loop->pass->fold_count;
-         fold++) {
+    bool has_index = false;
+    for (int index = 0; index < loop->pass->fold_count; index++) {
+        const Fold *fold = &loop->pass->folds[index];
         const char *flags = array_in(worker, folding, block, fold->access);
+        int final = fold->reducer.op == LW_OP_MAX || fold->reducer.op == LW_OP_ARGMAX;
+        has_index |= reducer_has_index(fold->reducer);
         for (int64_t i = 0; i < loop->states.count; i++) {
-            if (flags[i] != (fold->reducer.op == LW_OP_MAX))
+            if (flags[i] != final)
                 return false;
         }
     }
-    atomic_store_explicit(&folding->settled, true, memory_order_relaxed);
+    /* With an index, only the first chunk speaks for the others. */
+    if (!has_index || block == folding->first_block)
+        atomic_store_explicit(&folding->settled, true, memory_order_relaxed);
     return true;
 }
 
-static char *stacked_block(const Worker *worker, char *bottom, int level) {
-    const States *states = &worker->loop->states;
-    return level ? worker->scratch + states->stack_offset + (size_t)(level - 1) * states->bytes
-                 : bottom;
+static int64_t middle_of(Leaves leaves) {
+    return leaves.end - (leaves.end - leaves.first) / 2;
 }
 
-void fold_leaves(const Worker *worker, Folding *folding, int64_t first, int64_t end, char *block) {
+Leaves chunk_leaves(const States *states, int64_t count, int64_t chunk) {
+    if (states->is_exact)
+        return (Leaves){share_start(count, chunk, states->chunks),
+                        share_start(count, chunk + 1, states->chunks)};
+    Leaves leaves = {0, count};
+    for (int64_t half = states->chunks / 2; half > 0; half /= 2)
+        *(chunk & half ? &leaves.first : &leaves.end) = middle_of(leaves);
+    return leaves;
+}
+
+/* `spare` is the first of the stack's blocks that are free. */
+static void fold_tree(const Worker *worker, const Folding *folding, Leaves leaves, char *block,
+                      char *spare) {
     const States *states = &worker->loop->states;
-    int64_t kept = worker->grid->kept_boxes;
-    if (states->is_exact || first >= end) {
+    if (leaves.end - leaves.first == 1) {
+        int64_t first = leaves.first * states->boxes_per_leaf;
+        int64_t end = MIN(first + states->boxes_per_leaf, worker->grid->reduced_boxes);
         start_block(worker, folding, block);
-        if (!states->stops_early)
-            run_boxes(worker, first * kept, end * kept);
-        for (; states->stops_early && first < end && !is_settled(worker, folding, block); first++)
-            run_boxes(worker, first * kept, (first + 1) * kept);
+        run_boxes(worker, first * worker->grid->kept_boxes, end * worker->grid->kept_boxes);
         return;
     }
-    /* The stack is a binary counter: it holds a block for each bit of the leaves so far. */
-    int height = 0;
-    for (int64_t leaf = first; leaf < end; leaf++) {
-        start_block(worker, folding, stacked_block(worker, block, height++));
-        int64_t last = MIN((leaf + 1) * states->boxes_per_leaf, worker->grid->reduced_boxes);
-        run_boxes(worker, leaf * states->boxes_per_leaf * kept, last * kept);
-        int merges = leaf + 1 == end ? height - 1 : __builtin_ctzll((uint64_t)(leaf + 1 - first));
-        for (; merges > 0; merges--, height--)
-            merge_blocks(worker, folding, stacked_block(worker, block, height - 2),
-                         stacked_block(worker, block, height - 1));
+    Leaves left = {leaves.first, middle_of(leaves)};
+    if (!folding->is_backwards)
+        fold_tree(worker, folding, left, block, spare);
+    fold_tree(worker, folding, (Leaves){left.end, leaves.end}, spare, spare + states->bytes);
+    if (folding->is_backwards)
+        fold_tree(worker, folding, left, block, spare + states->bytes);
+    merge_blocks(worker, folding, block, spare);
+}
+
+void fold_leaves(const Worker *worker, Folding *folding, Leaves leaves, char *block) {
+    const States *states = &worker->loop->states;
+    int64_t kept = worker->grid->kept_boxes;
+    if (!states->is_exact && leaves.first < leaves.end) {
+        fold_tree(worker, folding, leaves, block, worker->scratch + states->stack_offset);
+        return;
     }
+    start_block(worker, folding, block);
+    if (!states->stops_early) {
+        run_boxes(worker, leaves.first * kept, leaves.end * kept);
+        return;
+    }
+    for (int64_t leaf = leaves.first; leaf < leaves.end && !is_settled(worker, folding, block);
+         leaf++)
+        run_boxes(worker, leaf * kept, (leaf + 1) * kept);
 }

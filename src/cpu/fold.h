@@ -7,12 +7,19 @@
 /* One loop's states during one tile. */
 typedef struct Folding {
     const int64_t *places; /* by buffer, as in the Schedule */
+    char *first_block;     /* of the first chunk, and in the end of the whole */
+    bool is_backwards;     /* the order in which subtrees are computed, which changes no result */
     atomic_bool settled;   /* an `any` or `all` has its answer */
 } Folding;
 
-/* Sets a block of states to the reduction of the leaves from `first` up to `end`. Where `first` is
- * a multiple of a power of two that is at least their number, that is a subtree of the whole. */
-void fold_leaves(const Worker *worker, Folding *folding, int64_t first, int64_t end, char *block);
+typedef struct Leaves {
+    int64_t first, end;
+} Leaves;
+
+/* The tree halves its leaves again and again, so a power of two of chunks are subtrees. */
+Leaves chunk_leaves(const States *states, int64_t count, int64_t chunk);
+/* Sets a block of states to the reduction of one chunk. */
+void fold_leaves(const Worker *worker, Folding *folding, Leaves leaves, char *block);
 /* Merges one block into another. */
 void merge_blocks(const Worker *worker, const Folding *folding, char *into, char *from);
 /* Merges the lanes that share a result into the first of them. */

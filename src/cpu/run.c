@@ -20,8 +20,7 @@ typedef struct SharedLoop {
     const Tile *tile;
     const Loop *loop;
     Folding folding;
-    int64_t leaves, chunks;
-    bool is_backwards;
+    int64_t leaves;
 } SharedLoop;
 
 typedef struct SharedStage {
@@ -33,11 +32,6 @@ typedef struct SharedStage {
 static char *area_of(const Execution *execution, int task) {
     const Schedule *schedule = execution->schedule;
     return execution->workspace + schedule->areas_offset + (size_t)task * schedule->area_size;
-}
-
-/* Where one of `parts` even shares of some pieces starts. */
-static int64_t share_start(int64_t pieces, int64_t part, int64_t parts) {
-    return pieces / parts * part + MIN(pieces % parts, part);
 }
 
 /* A task's share of some pieces, taken in runs that each go forwards. */
@@ -117,7 +111,7 @@ static char *chunk_block(const SharedLoop *shared, int64_t chunk) {
     const Execution *execution = shared->tile->execution;
     const States *states = &shared->loop->states;
     if (chunk == 0)
-        return shared->tile->area + states->offset;
+        return shared->folding.first_block;
     return execution->workspace + execution->schedule->chunks_offset +
            (size_t)(chunk - 1) * states->bytes;
 }
@@ -128,21 +122,21 @@ static void run_loop_share(void *argument, int32_t task) {
     const Tile *tile = shared->tile;
     char *area = loop->tasks > 1 ? area_of(tile->execution, task) : tile->area;
     Worker worker = start_worker(tile, loop, area);
-    int64_t pieces = loop->form == FORM_MAP ? worker.grid->kept_boxes : shared->chunks;
-    int64_t step = loop->states.leaves_per_chunk;
-    for (Share share = share_of(pieces, task, loop->tasks, shared->is_backwards);
+    int64_t pieces = loop->form == FORM_MAP ? worker.grid->kept_boxes : loop->states.chunks;
+    for (Share share = share_of(pieces, task, loop->tasks, shared->folding.is_backwards);
          next_run(&share);) {
         if (loop->form == FORM_MAP)
             run_boxes(&worker, share.first, share.end);
         for (int64_t chunk = share.first; loop->form != FORM_MAP && chunk < share.end; chunk++)
-            fold_leaves(&worker, &shared->folding, chunk * step,
-                        MIN((chunk + 1) * step, shared->leaves), chunk_block(shared, chunk));
+            fold_leaves(&worker, &shared->folding,
+                        chunk_leaves(&loop->states, shared->leaves, chunk),
+                        chunk_block(shared, chunk));
     }
 }
 
 static void share_loop(SharedLoop *shared) {
     const Execution *execution = shared->tile->execution;
-    shared->is_backwards = shared->tile->stage->tiles == 1 && next_sweep_is_backwards();
+    shared->folding.is_backwards = shared->tile->stage->tiles == 1 && next_sweep_is_backwards();
     run_tasks(execution->threads, shared->loop->tasks,
               (Job){run_loop_share, shared, {shared->tile, execution, execution->data}});
 }
@@ -161,17 +155,16 @@ static void run_fold(const Tile *tile, const Loop *loop) {
     SharedLoop shared = {.tile = tile,
                          .loop = loop,
                          .folding.places = tile->execution->schedule->places,
+                         .folding.first_block = tile->area + loop->states.offset,
                          .leaves = loop->has_elements ? leaf_count(loop, &loop->grids[0]) : 0};
-    if (loop->tasks > 1) {
-        shared.chunks = divide_up(shared.leaves, loop->states.leaves_per_chunk);
+    if (shared.leaves > 1)
         share_loop(&shared);
-    }
     Worker worker = start_worker(tile, loop, tile->area);
-    if (loop->tasks == 1)
-        fold_leaves(&worker, &shared.folding, 0, shared.leaves, chunk_block(&shared, 0));
+    if (shared.leaves <= 1)
+        fold_leaves(&worker, &shared.folding, (Leaves){0, shared.leaves}, chunk_block(&shared, 0));
     /* Chunks are subtrees, so this completes the tree that one thread would have made. */
-    for (int64_t step = 1; step < shared.chunks; step *= 2) {
-        for (int64_t chunk = 0; chunk + step < shared.chunks; chunk += 2 * step)
+    for (int64_t step = 1; step < loop->states.chunks; step *= 2) {
+        for (int64_t chunk = 0; chunk + step < loop->states.chunks; chunk += 2 * step)
             merge_blocks(&worker, &shared.folding, chunk_block(&shared, chunk),
                          chunk_block(&shared, chunk + step));
     }

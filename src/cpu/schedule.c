@@ -104,7 +104,10 @@ static void build_loop(Scheduler *scheduler, const Stage *stage, Loop *loop, int
     loop->states = (States){.widening = 1, .is_exact = true, .stops_early = pass->fold_count > 0};
     for (int i = 0; i < pass->fold_count; i++) {
         loop->states.is_exact &= reducer_is_exact(pass->folds[i].reducer);
-        loop->states.stops_early &= pass->folds[i].is_flag;
+        /* The first index is the lowest only along a single mode. */
+        loop->states.stops_early &=
+            pass->folds[i].is_flag &&
+            (!reducer_has_index(pass->folds[i].reducer) || pass->rank == pass->kept_rank + 1);
     }
     loop->has_tiles = stage->tiles > 1;
     loop->could_stream = outputs_could_stream(scheduler->schedule, loop);
@@ -124,26 +127,23 @@ static int64_t piece_count(const Loop *loop) {
     return loop->form == FORM_MAP ? loop->grids[0].kept_boxes : leaf_count(loop, &loop->grids[0]);
 }
 
-/* Chunks are as large as an even share allows, since each has states of its own to merge. */
-static void share_boxes(Scheduler *scheduler, Loop *loop, int tasks) {
-    int64_t pieces = piece_count(loop);
-    loop->tasks = loop->has_elements ? (int)MIN(tasks, pieces) : 1;
-    if (loop->form == FORM_MAP || loop->tasks == 1)
-        return;
-    int64_t share = divide_up(pieces, loop->tasks);
-    int64_t chunk = share;
-    if (!loop->states.is_exact) {
-        chunk = (int64_t)1 << (64 - __builtin_clzll((uint64_t)share));
-        while (divide_up(divide_up(pieces, chunk), loop->tasks) * chunk > share + share / 12)
-            chunk /= 2;
-    }
-    loop->states.leaves_per_chunk = chunk;
-    size_t bytes = (size_t)(divide_up(pieces, chunk) - 1) * loop->states.bytes;
-    scheduler->chunks_size = MAX(scheduler->chunks_size, bytes);
-}
-
 static bool shares_evenly(int64_t pieces, int tasks) {
     return pieces >= 8 * (int64_t)tasks || pieces % tasks == 0;
+}
+
+/* Chunks are as few as an even share allows, since each has states of its own to merge. */
+static void share_boxes(Scheduler *scheduler, Loop *loop, int tasks) {
+    int64_t pieces = piece_count(loop);
+    States *states = &loop->states;
+    loop->tasks = loop->has_elements ? (int)MIN(tasks, pieces) : 1;
+    if (loop->form == FORM_MAP)
+        return;
+    states->chunks = states->is_exact ? loop->tasks : 1;
+    while (2 * states->chunks <= pieces && !shares_evenly(states->chunks, loop->tasks))
+        states->chunks *= 2;
+    loop->tasks = (int)MIN(loop->tasks, states->chunks);
+    scheduler->chunks_size =
+        MAX(scheduler->chunks_size, (size_t)(states->chunks - 1) * states->bytes);
 }
 
 static void build_stage(Scheduler *scheduler, const Phase *phase, Stage *stage) {
@@ -264,7 +264,7 @@ static size_t equip_loop(Scheduler *scheduler, Loop *loop) {
     }
     if (loop->form != FORM_MAP) {
         int64_t leaves = loop->states.is_exact ? 1 : piece_count(loop);
-        int levels = 63 - __builtin_clzll((uint64_t)leaves);
+        int levels = leaves > 1 ? 64 - __builtin_clzll((uint64_t)leaves - 1) : 0;
         loop->states.stack_offset = take_room(&size, levels * (int64_t)loop->states.bytes);
         if (leaves > 1 || loop->tasks > 1 || loop->states.sharing > 1) {
             loop->merge_kernel = get_kernel(scheduler, loop, KERNEL_MERGE);

@@ -77,9 +77,9 @@ typedef struct States {
     int64_t widening; /* the factor in that from a reduced last lane mode; a power of two */
     bool is_exact;    /* any order gives the same result */
     bool stops_early;
-    int64_t boxes_per_leaf;   /* reduced boxes that are added in sequence; leaves merge pairwise */
-    int64_t leaves_per_chunk; /* what a thread takes at a time; a power of two */
-    size_t stack_offset;      /* in a worker's scratch */
+    int64_t boxes_per_leaf; /* reduced boxes that are added in sequence; leaves merge pairwise */
+    int64_t chunks;         /* that threads take, each with a block of states of its own */
+    size_t stack_offset;    /* in a worker's scratch */
 } States;
 
 typedef struct Loop {

@@ -171,7 +171,10 @@ static View reduce(const Reduction *reduction, const Node *node, View given, lw_
         require_elements(reduction, op, x, given.name);
         if (on_truths && result_type == LW_BOOL)
             return fold_truths(reduction, op, x);
-        return fold(reduction, op, on_truths ? convert(typer, x, LW_UINT8) : x);
+        if (on_truths)
+            return fold_into(reduction, (Value){.op = op, .type = LW_INT64, .is_flag = true},
+                             convert(typer, x, LW_UINT8));
+        return fold(reduction, op, x);
     }
 }
 

@@ -66,6 +66,24 @@ static void reduce_matches_modes_by_label(void **state) {
     assert_true(spread == 1);
 }
 
+/* The tensor is far longer than the memory behind it, so only stopping early gets an answer. */
+static void searches_stop_at_their_answer(void **state) {
+    enum { PRESENT = 1 << 20, FOUND_AT = 70000 };
+    Fenced memory = fenced_create(PRESENT, true);
+    lw_tensor flags = TENSOR(memory.bytes, LW_BOOL, 100 * (int64_t)PRESENT);
+    int64_t answer = -1;
+    lw_tensor out = SCALAR(&answer, LW_INT64);
+    assert_ok(lw_context_set_threads(*state, 1));
+    memory.bytes[FOUND_AT] = memory.bytes[FOUND_AT + 1] = 4;
+    assert_ok(lw_reduce(*state, LW_OP_ANY, &flags, LIST(int32_t, 0), &out, NULL, NULL));
+    assert_int_equal(answer, 1);
+    assert_ok(lw_reduce(*state, LW_OP_ALL, &flags, LIST(int32_t, 0), &out, NULL, NULL));
+    assert_int_equal(answer, 0);
+    assert_ok(lw_reduce(*state, LW_OP_ARGMAX, &flags, LIST(int32_t, 0), &out, NULL, NULL));
+    assert_int_equal(answer, FOUND_AT);
+    fenced_destroy(memory);
+}
+
 static void outputs_are_scaled_and_accumulated(void **state) {
     float x[] = {1, 2, INFINITY};
     float out[] = {10, 20, 30};
@@ -181,6 +199,7 @@ int main(void) {
         WITH_CONTEXT(unary_binary_and_ternary_broadcast_and_convert),
         WITH_CONTEXT(options_choose_the_type_and_the_nan_mode),
         WITH_CONTEXT(reduce_matches_modes_by_label),
+        WITH_CONTEXT(searches_stop_at_their_answer),
         WITH_CONTEXT(outputs_are_scaled_and_accumulated),
         WITH_CONTEXT(integer_factors_keep_every_bit),
         WITH_CONTEXT(weak_scalars_are_checked_at_each_call),

@@ -147,6 +147,24 @@ static void the_host_can_supply_the_threads(void **state) {
     lw_context_destroy(context);
 }
 
+static void a_later_find_does_not_hide_the_first(void **state) {
+    (void)state;
+    enum { BYTES = 4 << 20, FIRST = BYTES / 4 - 9 };
+    static uint8_t flags[BYTES];
+    int tasks = 0;
+    int64_t found = -1;
+    lw_context *context = NULL;
+    lw_context_options options = {
+        .threads = 4, .parallel_for = run_backwards, .parallel_for_user = &tasks};
+    flags[FIRST] = flags[BYTES / 2 + 1] = flags[BYTES - BYTES / 8] = 1;
+    assert_ok(lw_context_create(&options, &context));
+    assert_ok(lw_reduce(context, LW_OP_ARGMAX, &TENSOR(flags, LW_BOOL, BYTES), LIST(int32_t, 0),
+                        &SCALAR(&found, LW_INT64), NULL, NULL));
+    assert_int_equal(tasks, 4);
+    assert_int_equal(found, FIRST);
+    lw_context_destroy(context);
+}
+
 static void the_callers_float_state_changes_nothing_and_is_kept(void **state) {
     fenv_t saved;
     fegetenv(&saved);
@@ -206,6 +224,7 @@ int main(void) {
         cmocka_unit_test(a_plan_outlives_its_context_and_executes_without_allocating),
         cmocka_unit_test(the_cache_is_bounded),
         cmocka_unit_test(the_host_can_supply_the_threads),
+        cmocka_unit_test(a_later_find_does_not_hide_the_first),
         WITH_CONTEXT(the_callers_float_state_changes_nothing_and_is_kept),
         WITH_CONTEXT(threads_with_small_stacks_share_a_context),
         WITH_CONTEXT(a_threaded_call_works_after_fork),

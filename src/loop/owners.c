@@ -21,6 +21,13 @@ bool match_dims(const Dim *dims, const Dim *into, int count, uint8_t *modes) {
     return true;
 }
 
+bool takes_diagonal(const uint8_t *modes, int count) {
+    uint64_t seen = 0;
+    for (int axis = 0; axis < count; axis++)
+        seen |= bit(modes[axis]);
+    return __builtin_popcountll(seen) < count;
+}
+
 int output_dims(const Output *output, Dim *dims) {
     int count = 0;
     for (int axis = 0; axis < output->rank; axis++) {
@@ -33,7 +40,8 @@ int output_dims(const Output *output, Dim *dims) {
 bool output_is_finished_directly(const Owners *owners, const Output *output) {
     Dim dims[LW_MAX_RANK];
     const Value *value = output->edge.value;
-    return owners->values[value->id].modes && output_dims(output, dims) == value->rank;
+    return owners->values[value->id].modes && output_dims(output, dims) == value->rank &&
+           !takes_diagonal(output->edge.axes, value->rank);
 }
 
 int value_cost(const Value *value) {
@@ -112,7 +120,8 @@ static const uint8_t *inherited_modes(const Owners *owners, const Value *value, 
         const Ownership *argument = &owners->values[edge->value->id];
         if (argument->group != group)
             continue;
-        if (!argument->modes || edge->value->rank != value->rank)
+        if (!argument->modes || edge->value->rank != value->rank ||
+            takes_diagonal(edge->axes, value->rank))
             return NULL;
         uint8_t *implied = ARENA_NEW(scratch, uint8_t, value->rank);
         for (int axis = 0; axis < value->rank; axis++)

@@ -35,6 +35,9 @@ Owners find_owners(const Graph *graph, Arena *scratch);
  * lists do not hold the same dims. */
 bool match_dims(const Dim *dims, const Dim *into, int count, uint8_t *modes);
 
+/* Whether two axes run along one mode, so that only some of the elements are visited. */
+bool takes_diagonal(const uint8_t *modes, int count);
+
 /* The dims of an output's axes that have one. Returns how many there are. */
 int output_dims(const Output *output, Dim *dims);
 /* Whether a finishing pass can store the output itself. */

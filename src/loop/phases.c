@@ -19,7 +19,14 @@ static int reading_mode(const Program *program, const Access *access, int outer)
     const Buffer *buffer = &program->buffers[access->buffer];
     int written = program->passes[buffer->producer].outer_modes[outer];
     const uint8_t *found = memchr(buffer->producer_modes, written, (size_t)buffer->rank);
-    return found ? access->modes[found - buffer->producer_modes] : UNSET;
+    if (!found)
+        return UNSET;
+    /* A diagonal would tie a second axis to the tile, along which the buffer is not cut alike. */
+    int mode = access->modes[found - buffer->producer_modes];
+    int axes = 0;
+    for (int axis = 0; axis < buffer->rank; axis++)
+        axes += access->modes[axis] == mode;
+    return axes == 1 ? mode : UNSET;
 }
 
 /* Sets the pass's outer modes, and returns those of `candidates` that it can share. */

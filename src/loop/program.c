@@ -119,7 +119,7 @@ static void note_computed(Builder *builder, const Visit *visit, int term) {
     Whereabouts *where = &builder->whereabouts[value->id];
     bool is_costly = builder->owners.values[value->id].cost >= WORTH_KEEPING;
     if (builder->keep_costly && is_costly && !where->modes && value->rank == pass->rank &&
-        pass->kept_rank < pass->rank) {
+        pass->kept_rank < pass->rank && !takes_diagonal(visit->modes, value->rank)) {
         where->pass = last_pass(builder);
         where->term = term;
         where->modes = visit->modes;

@@ -101,7 +101,9 @@ static void build_loop(Scheduler *scheduler, const Stage *stage, Loop *loop, int
     loop->nest = nest_build(layout, (int)(pass - layout->program->passes), extents, last_extents,
                             &scheduler->plan->arena);
     describe_ports(scheduler, stage, loop);
-    loop->states = (States){.widening = 1, .is_exact = true, .stops_early = pass->fold_count > 0};
+    /* A pass that also stores values for later ones has to reach its end. */
+    bool may_stop = pass->fold_count > 0 && pass->store_count == 0;
+    loop->states = (States){.widening = 1, .is_exact = true, .stops_early = may_stop};
     for (int i = 0; i < pass->fold_count; i++) {
         loop->states.is_exact &= reducer_is_exact(pass->folds[i].reducer);
         /* The first index is the lowest only along a single mode. */

@@ -150,3 +150,14 @@ def test_growing_rows_share_a_few_kernels():
     for length in range(1, 4097):
         assert fused(x[: 3 * length].reshape(3, length), None, -1)[2, -1] == np.float32(1) / length
     assert lw.stats()["compilations"] - before <= 12
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_stopping_early_leaves_later_stages_all_their_values(backend, rng, axis):
+    def function(x):
+        costly = x % 7 % 5 % 3 + 1
+        return costly * costly.any(axis, keepdims=True) + (costly > 5).all(axis, keepdims=True)
+
+    lw.set_num_threads(1)
+    x = rng.integers(0, 100, (700, 300), np.int16)
+    assert_identical(lw.fuse(function)(x), function(x))

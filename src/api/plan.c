@@ -105,7 +105,7 @@ static lw_plan *make_plan(Shared *scope, const Request *request, lw_expr *expr, 
                            .plan = &plan->shared,
                            .scope = scope};
     schedule_loops(&scheduler);
-    if (plan->schedule.kept_bytes > MOST_KEPT_BYTES)
+    if (keep_costly && plan->schedule.kept_bytes > MOST_KEPT_BYTES)
         return NULL;
     schedule_kernels(&scheduler);
     return plan;

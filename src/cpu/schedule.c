@@ -199,6 +199,8 @@ static void place_whole_buffers(Schedule *schedule) {
             for (int axis = 0; axis < buffer->dim_count; axis++)
                 schedule->places[i] =
                     saturating_product(schedule->places[i], layout->extents[buffer->dims[axis]]);
+        } else if (buffer->heir_of) {
+            schedule->places[i] = schedule->places[buffer->heir_of];
         } else if (buffer->producer >= 0 && !buffer->is_local) {
             schedule->places[i] = (int64_t)take_room(&schedule->chunks_offset, bytes);
             schedule->kept_bytes += buffer->kind == BUFFER_KEPT ? bytes : 0;

@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 
-enum { MOST_COST = 1 << 20 };
+enum { MOST_COST = 1 << 20, MOST_LINKS = 6 };
 
 bool match_dims(const Dim *dims, const Dim *into, int count, uint8_t *modes) {
     uint64_t taken = 0;
@@ -156,9 +156,13 @@ static void place_value(Owners *owners, const Value *value, Arena *scratch) {
         const Ownership *theirs = &owners->values[argument->id];
         if (value->kind == VALUE_REDUCE || !own->modes || theirs->group != own->group)
             require_result(owners, argument, scratch);
-        if (!theirs->modes && argument->rank == value->rank)
-            own->cost = MIN(own->cost + theirs->cost, MOST_COST);
+        if (theirs->modes || argument->rank != value->rank)
+            continue;
+        own->cost = MIN(own->cost + theirs->cost, MOST_COST);
+        own->links = MAX(own->links, theirs->links + (own->depth > theirs->depth));
     }
+    own->is_checkpoint = own->links >= MOST_LINKS;
+    own->links %= MOST_LINKS;
 }
 
 Owners find_owners(const Graph *graph, Arena *scratch) {

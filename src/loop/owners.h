@@ -21,6 +21,10 @@ typedef struct Ownership {
     const uint8_t *modes;
     bool is_result;
     int cost; /* of computing it again from what is in memory, in instructions */
+    /* The stages that have each added to it since the last checkpoint. A checkpoint is kept at any
+     * size, or each step of an iteration would compute all the steps before it again. */
+    int links;
+    bool is_checkpoint;
 } Ownership;
 
 typedef struct Owners {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "loop/owners.h"
 #include "loop/program.h"
 
 enum { UNSET = 0xff };
@@ -104,6 +105,32 @@ static void mark_local_buffers(Program *program) {
             Buffer *buffer = &program->buffers[pass->accesses[i].buffer];
             if (buffer->is_local && program->passes[buffer->producer].phase != pass->phase)
                 buffer->is_local = false;
+            buffer->last_phase = pass->phase;
+        }
+    }
+}
+
+static bool is_kept_whole(const Buffer *buffer) {
+    return buffer->kind == BUFFER_KEPT && !buffer->is_local;
+}
+
+static bool can_inherit(const Program *program, const Buffer *heir, const Buffer *owner) {
+    uint8_t modes[LW_MAX_RANK];
+    return is_kept_whole(owner) && !owner->heir_of &&
+           owner->last_phase < program->passes[heir->producer].phase &&
+           type_size(owner->type) == type_size(heir->type) && owner->rank == heir->rank &&
+           match_dims(heir->dims, owner->dims, heir->rank, modes);
+}
+
+/* An iteration then needs room for two of its steps, however many there are. */
+static void hand_on_rooms(Program *program) {
+    for (int i = 0; i < program->buffer_count; i++) {
+        Buffer *heir = &program->buffers[i];
+        for (int owner = 0; owner < i && is_kept_whole(heir) && !heir->heir_of; owner++) {
+            if (can_inherit(program, heir, &program->buffers[owner])) {
+                heir->heir_of = owner;
+                program->buffers[owner].last_phase = heir->last_phase;
+            }
         }
     }
 }
@@ -139,6 +166,7 @@ static void skip_copies(Program *program, Pass *pass) {
 void program_form_phases(Program *program, Arena *keep) {
     group_passes(program, keep);
     mark_local_buffers(program);
+    hand_on_rooms(program);
     for (int index = 0; index < program->pass_count; index++) {
         if (only_copies_states(program, &program->passes[index]))
             skip_copies(program, &program->passes[index]);

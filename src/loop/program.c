@@ -117,9 +117,10 @@ static void note_computed(Builder *builder, const Visit *visit, int term) {
         pass->cost += value_cost(value) * (type_is_half(value->type) ? MAX(size, 4) : size);
 
     Whereabouts *where = &builder->whereabouts[value->id];
-    bool is_costly = builder->owners.values[value->id].cost >= WORTH_KEEPING;
-    if (builder->keep_costly && is_costly && !where->modes && value->rank == pass->rank &&
-        pass->kept_rank < pass->rank && !takes_diagonal(visit->modes, value->rank)) {
+    const Ownership *own = &builder->owners.values[value->id];
+    bool is_wanted = own->is_checkpoint || (builder->keep_costly && own->cost >= WORTH_KEEPING);
+    if (is_wanted && !where->modes && value->rank == pass->rank && pass->kept_rank < pass->rank &&
+        !takes_diagonal(visit->modes, value->rank)) {
         where->pass = last_pass(builder);
         where->term = term;
         where->modes = visit->modes;

@@ -29,7 +29,9 @@ typedef struct Buffer {
     int producer;                  /* the pass that writes it, or -1 */
     const uint8_t *producer_modes; /* that pass's mode for each axis */
     bool is_read;
-    bool is_local; /* used within one phase, so it needs room for one tile only */
+    bool is_local;  /* used within one phase, so it needs room for one tile only */
+    int last_phase; /* that uses it, or that uses the room which it hands on */
+    int heir_of;    /* an earlier kept buffer whose room it takes over, or 0 */
 } Buffer;
 
 typedef struct Access {
@@ -97,7 +99,7 @@ typedef struct Program {
     bool checks_need_pass; /* the first phase computes those that are not operands */
 } Program;
 
-/* With `keep_costly` false, no BUFFER_KEPT is made. Raises. */
+/* With `keep_costly` false, only the checkpoints of long chains of stages are kept. Raises. */
 Program *program_build(const Graph *graph, int operand_count, bool keep_costly, Arena *keep,
                        Arena *scratch);
 

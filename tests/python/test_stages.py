@@ -1,5 +1,7 @@
 """Expressions in which a reduction's result is used again, against float64 NumPy."""
 
+import re
+
 import numpy as np
 import pytest
 from random_arrays import assert_identical, broadcastable_shape, random_layout, random_shape
@@ -161,3 +163,21 @@ def test_stopping_early_leaves_later_stages_all_their_values(backend, rng, axis)
     lw.set_num_threads(1)
     x = rng.integers(0, 100, (700, 300), np.int16)
     assert_identical(lw.fuse(function)(x), function(x))
+
+
+@pytest.mark.parametrize("shape", [(5, 4), (700, 400)])
+def test_iterations_take_work_and_room_in_proportion_to_their_steps(shape):
+    def iterate(x, steps):
+        for step in range(steps):
+            x = x * 3 - x.sum(step % 2, keepdims=True)
+        return x
+
+    def measure(steps):
+        plan = fused.explain(x, steps)
+        return plan.count(" reads "), int(re.search(r"(\d+) bytes of workspace", plan)[1])
+
+    fused, x = lw.fuse(iterate), np.random.default_rng(0).integers(0, 9, shape)
+    assert_identical(fused(x, 41), iterate(x, 41))
+    (few_reads, _), (many_reads, room) = measure(40), measure(160)
+    assert many_reads < 5 * few_reads
+    assert room < 3 * x.nbytes + 160 * 8 * (max(shape) + 64) + 100_000

@@ -96,6 +96,21 @@ static void count_left(Jit *jit, const Instruction *instruction) {
     jit_place(jit, clamped);
 }
 
+/* Clears the bits of RAX that stand for lanes before the row. */
+static void drop_early_lanes(Jit *jit, const Instruction *instruction) {
+    int parts = 1 + instruction->immediate % 2;
+    Label done = jit_label(jit);
+    x86_scalar(jit, SCALAR_XOR, RCX, x86_register(RCX));
+    x86_scalar(jit, SCALAR_SUB, RCX, x86_register(LANE_INDEX));
+    x86_scalar(jit, SCALAR_LEA, RCX,
+               x86_indexed(RCX, RCX, parts - 1, -(instruction->immediate / 2)));
+    x86_immediate(jit, IMMEDIATE_CMP, RCX, 0);
+    x86_jump(jit, JUMP_IF_LESS, done);
+    vector(jit, X86_BZHI, (Fields){.width = 16, .reg = RCX, .vvvv = RCX, .rm = x86_register(RAX)});
+    x86_scalar(jit, SCALAR_XOR, RAX, x86_register(RCX));
+    jit_place(jit, done);
+}
+
 /* BZHI reads one byte of its count, which is enough for what a step can leave. */
 static void mask_left(Jit *jit, const Instruction *instruction, int mask) {
     if (instruction->immediate)
@@ -107,6 +122,8 @@ static void mask_left(Jit *jit, const Instruction *instruction, int mask) {
                     .reg = RAX,
                     .vvvv = instruction->immediate ? RCX : LANES_LEFT,
                     .rm = x86_register(RAX)});
+    if (x86_head_starts_early(jit))
+        drop_early_lanes(jit, instruction);
     vector(jit, X86_KMOVQ_GENERAL, (Fields){.width = 16, .reg = mask, .rm = x86_register(RAX)});
 }
 

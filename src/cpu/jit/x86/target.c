@@ -134,6 +134,13 @@ static void limit_to_head(Jit *jit, int port, int alignment) {
     x86_immediate(jit, IMMEDIATE_AND, LANES_LEFT, alignment - 1);
     x86_immediate(jit, IMMEDIATE_SHR, LANES_LEFT,
                   x86_log2(port_element_size(&jit->ir->ports[port])));
+    if (!x86_head_starts_early(jit))
+        return;
+    x86_scalar(jit, SCALAR_XOR, RCX, x86_register(RCX));
+    x86_scalar(jit, SCALAR_SUB, RCX, x86_register(LANES_LEFT));
+    x86_immediate(jit, IMMEDIATE_AND, RCX, jit->partial_step - 1);
+    x86_scalar(jit, SCALAR_SUB, LANE_INDEX, x86_register(RCX));
+    x86_scalar(jit, SCALAR_ADD, LANES_LEFT, x86_register(RCX));
 }
 
 static void lift_limit(Jit *jit) {

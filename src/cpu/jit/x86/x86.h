@@ -39,6 +39,13 @@ static inline bool x86_has_avx512(const Jit *jit) {
     return jit->isa == ISA_AVX512;
 }
 
+/* A masked store reads in every cache line that its vector covers, and that stalls the streaming
+ * stores to the line after a row's head. So such a head starts at a negative lane index, with its
+ * first lanes masked off, and ends where the line does. */
+static inline bool x86_head_starts_early(const Jit *jit) {
+    return x86_has_avx512(jit) && jit->ir->streaming && !jit->ir->carry_lanes;
+}
+
 static inline int x86_log2(int power_of_two) {
     return __builtin_ctz((unsigned)power_of_two);
 }

@@ -38,6 +38,14 @@ static int32_t next_power_of_two(int64_t value) {
     return value <= 1 ? 1 : 2 << (63 - __builtin_clzll((uint64_t)value - 1));
 }
 
+/* A core drops the prefetches beyond about a hundred lines, so many streams each get less. */
+static int32_t shared_distance(const Loop *loop) {
+    int streams = 0;
+    for (const Port *port = loop->ports; port < loop->ports + loop->port_count; port++)
+        streams += port->is_far && !port->is_written;
+    return streams > 2 ? AHEAD_BYTES / 2 : AHEAD_BYTES;
+}
+
 /* Ahead along the port's own path: through memory where that goes on, or else down the rows. */
 static IrPrefetch along_path(const Loop *loop, int index) {
     const Port *port = &loop->ports[index];
@@ -48,7 +56,7 @@ static IrPrefetch along_path(const Loop *loop, int index) {
         return (IrPrefetch){.rows = 1};
     if (!has_rows || loop->wrap || row_bytes >= 8 * (int64_t)AHEAD_BYTES ||
         (port->row_stride > 0 && port->row_stride <= row_bytes + CACHE_LINE))
-        return (IrPrefetch){.bytes = AHEAD_BYTES};
+        return (IrPrefetch){.bytes = shared_distance(loop)};
     if (port->row_stride == 0)
         return (IrPrefetch){0};
     return (IrPrefetch){.rows = MIN(next_power_of_two(AHEAD_BYTES / row_bytes), 8)};

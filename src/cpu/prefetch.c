@@ -9,54 +9,79 @@ enum {
     /* A core has about a hundred lines on their way, and drops any prefetch beyond those. So they
      * are issued a few at a time, spread evenly over the work on the present box. */
     STEP_BYTES = 1024,
-    /* Packing a byte takes about as long as this many bytes of a kernel's instructions. */
-    PACKING_COST = 15,
+    /* Weights for a byte, against a byte of a kernel's instructions. Packing gets more than its
+     * share of the time, since a kernel can be interrupted only between rows. */
+    PACKING_COST = 40,
     LOADING_COST = 3,
     STREAMING_COST = 10,
 };
 
-/* Kernels and the processor prefetch well enough along long runs, and from box to adjacent box. */
-static bool needs_fetching(const Loop *loop, int index) {
-    const Port *port = &loop->ports[index];
-    if (!port->is_far || port->is_packed || loop->only_copies || has_short_rows(loop))
-        return port->is_far;
-    Run run = run_in_box(loop, index, NULL);
-    bool is_one_run = true;
-    for (int i = 0; i < loop->nest.rank; i++) {
-        const Mode *mode = &loop->nest.modes[i];
-        is_one_run &= has_bit(run.modes, i) || mode->strides[index] == 0 ||
-                      (mode->box == 1 && run.next_mode >= 0 && i > run.next_mode);
+/* How many runs a port has in a box. */
+static int64_t run_count(const Nest *nest, int port, Run run, const int64_t *box) {
+    int64_t count = 1;
+    for (int i = 0; i < nest->rank; i++)
+        count *= has_bit(run.modes, i) || nest->modes[i].strides[port] == 0 ? 1 : box[i];
+    return count;
+}
+
+/* Whether a port is one run, which the next box continues. */
+static bool is_sequential(const Nest *nest, int port, Run run) {
+    for (int i = 0; i < nest->rank; i++) {
+        const Mode *mode = &nest->modes[i];
+        bool is_walked_later = mode->box == 1 && run.next_mode >= 0 && i > run.next_mode;
+        if (!has_bit(run.modes, i) && mode->strides[port] != 0 && !is_walked_later)
+            return false;
     }
-    return (loop->streams && port->is_written) ||
-           (!is_one_run && run.bytes < 2 * UNAIDED_RUN_BYTES);
+    return true;
+}
+
+/* Kernels and the processor prefetch well enough along long rows in long runs. */
+static bool needs_fetching(const Loop *loop, int index, Run run) {
+    const Port *port = &loop->ports[index];
+    if (!port->is_far)
+        return false;
+    return port->is_packed || loop->only_copies || has_short_rows(loop) ||
+           (loop->streams && port->is_written) ||
+           (run.bytes < 2 * (int64_t)UNAIDED_RUN_BYTES && !is_sequential(&loop->nest, index, run));
+}
+
+static int64_t packing_cost(const Port *port) {
+    return port->is_packed && port->is_far ? port->size * (int64_t)PACKING_COST : 0;
+}
+
+/* Shares the steps among the packers and the kernel. */
+static void share_steps(Loop *loop, int64_t rows) {
+    int64_t cost = loop->only_copies ? 1 : (int64_t)loop->pass->cost + 1;
+    for (const Port *port = loop->ports; port < loop->ports + loop->port_count; port++) {
+        int64_t moving = loop->streams && port->is_written ? STREAMING_COST : LOADING_COST;
+        cost += packing_cost(port) + (loop->only_copies ? 0 : port->size * moving);
+    }
+    int64_t left = loop->steps_per_box;
+    for (Port *port = loop->ports; port < loop->ports + loop->port_count; port++) {
+        int64_t share = (loop->steps_per_box * packing_cost(port) + cost / 2) / cost;
+        port->pack_steps = loop->only_copies ? left : MIN(share, left);
+        left -= port->pack_steps;
+    }
+    /* Rows that are merged in registers stay together. */
+    loop->rows_per_step =
+        round_up(divide_up(rows, MAX(left, 1)), loop->form == FORM_COLUMNS ? MOST_GROUPED_ROWS : 1);
 }
 
 void plan_fetching(Loop *loop) {
-    int64_t elements = 1, bytes = 0, kernel_cost = (int64_t)loop->pass->cost, cost = 0;
+    int64_t box[LW_MAX_RANK], elements = 1, bytes = 0;
     for (int i = 0; i < loop->nest.rank; i++)
-        elements *= loop->nest.modes[i].box;
+        elements *= box[i] = loop->nest.modes[i].box;
     loop->fetches_ahead = false;
     for (int i = 0; i < loop->port_count; i++) {
         Port *port = &loop->ports[i];
-        bool is_streamed = loop->streams && port->is_written;
-        port->is_fetched_ahead = needs_fetching(loop, i);
+        Run run = run_in_box(loop, i, NULL);
+        port->is_fetched_ahead = needs_fetching(loop, i, run);
         loop->fetches_ahead |= port->is_fetched_ahead;
-        bytes += port->is_fetched_ahead && !is_streamed ? port->size : 0;
-        kernel_cost += port->size * (int64_t)(is_streamed ? STREAMING_COST : LOADING_COST);
-        cost += port->is_packed && port->is_far ? port->size * (int64_t)PACKING_COST : 0;
+        if (port->is_fetched_ahead && !(loop->streams && port->is_written))
+            bytes += run.bytes * run_count(&loop->nest, i, run, box);
     }
-    cost = MAX(cost + (loop->only_copies ? 0 : kernel_cost), 1);
-    int64_t steps = MAX(divide_up(elements * bytes, STEP_BYTES), 1), kernel_steps = steps;
-    for (Port *port = loop->ports; port < loop->ports + loop->port_count; port++) {
-        if (port->is_packed && port->is_far)
-            port->pack_steps = (steps * port->size * PACKING_COST + cost / 2) / cost;
-        port->pack_steps = MIN(port->pack_steps, kernel_steps);
-        kernel_steps -= port->pack_steps;
-    }
-    loop->steps_per_box = steps;
-    loop->rows_per_step = divide_up(divide_up(elements, row_lanes(loop)), MAX(kernel_steps, 1));
-    if (loop->form == FORM_COLUMNS)
-        loop->rows_per_step = round_up(loop->rows_per_step, MOST_GROUPED_ROWS);
+    loop->steps_per_box = MAX(divide_up(bytes, STEP_BYTES), 1);
+    share_steps(loop, divide_up(elements, row_lanes(loop)));
 }
 
 static void repeat_pieces(BoxMemory *memory, int64_t times, int64_t stride) {
@@ -76,13 +101,10 @@ BoxMemory box_memory(const Loop *loop, int port, const int64_t *box, Arena *keep
             run.bytes *= box[i];
     }
     int64_t pieces = memory.only_ends ? 1 : divide_up(run.bytes, LONGEST_PIECE);
-    int64_t count = pieces, start = 0;
-    for (int i = 0; i < nest->rank; i++) {
-        int64_t stride = nest->modes[i].strides[port];
-        start += has_bit(run.modes, i) ? (box[i] - 1) * MIN(stride, 0) : 0;
-        count *= has_bit(run.modes, i) || stride == 0 ? 1 : box[i];
-    }
-    memory.offsets = ARENA_NEW(keep, int64_t, count);
+    int64_t start = 0;
+    for (int i = 0; i < nest->rank; i++)
+        start += has_bit(run.modes, i) ? (box[i] - 1) * MIN(nest->modes[i].strides[port], 0) : 0;
+    memory.offsets = ARENA_NEW(keep, int64_t, pieces * run_count(nest, port, run, box));
     memory.offsets[0] = start;
     memory.piece_bytes = divide_up(run.bytes, pieces);
     repeat_pieces(&memory, pieces, memory.piece_bytes);

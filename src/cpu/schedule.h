@@ -28,7 +28,7 @@ enum { MOST_RAGGED_MODES = 4 };
 enum { MOST_SINGLE_CALL_PORTS = 32 };
 /* Shorter rows are mostly ragged ends, which are stored through the cache anyway. Those cost less
  * where they are fetched ahead. */
-enum { STREAMING_ROW_BYTES = 1024, FETCHED_STREAMING_ROW_BYTES = 448 };
+enum { STREAMING_ROW_BYTES = 1024, FETCHED_STREAMING_ROW_BYTES = 256 };
 
 /* How the kernel reaches one of the pass's accesses. */
 typedef struct Port {

@@ -11,7 +11,7 @@
 enum {
     /* Of all ports together. A box that is packed should fit the first cache. */
     USUAL_BYTES = 40 << 10,
-    USUAL_FAR_BYTES = 24 << 10,
+    USUAL_FAR_BYTES = 16 << 10,
     MOST_BYTES = 160 << 10,
     MOST_FAR_BYTES = 512 << 10,
     FOLDED_ELEMENTS = 1 << 16,
@@ -21,6 +21,9 @@ enum {
     SWEPT_BYTES = 96 << 10,
     GOOD_LANES = 256,
     GOOD_ROWS = 16,
+    /* A greater need than this may take twice the most bytes. */
+    URGENT_FACTOR = 8,
+    ALIASING_BYTES = 4096,
     SHORT_ROW_BYTES = 512,
     /* Aims for runs. */
     PACKED_RUN_BYTES = 128,
@@ -105,35 +108,50 @@ static void grow_in_order(Loop *loop, int64_t room) {
     }
 }
 
+/* Of the modes that move the port and are not in a set, the one with the least stride, or -1. */
+static int innermost_mode(const Nest *nest, int port, uint64_t excluded) {
+    int found = -1;
+    int64_t least = INT64_MAX;
+    for (int i = 0; i < nest->rank; i++) {
+        int64_t stride = magnitude(nest->modes[i].strides[port]);
+        if (stride != 0 && stride < least && !has_bit(excluded, i)) {
+            least = stride;
+            found = i;
+        }
+    }
+    return found;
+}
+
 Run run_in_box(const Loop *loop, int port, const int64_t *box) {
     const Nest *nest = &loop->nest;
     Run run = {.bytes = loop->ports[port].size, .next_mode = -1};
-    for (bool grew = true; grew && run.next_mode < 0;) {
-        grew = false;
-        for (int i = 0; i < nest->rank && !grew; i++) {
-            int64_t stride = magnitude(nest->modes[i].strides[port]);
-            if (stride == 0 || stride > run.bytes + CACHE_LINE || has_bit(run.modes, i))
-                continue;
-            for (int j = i + 1; j < nest->rank; j++) {
-                int64_t other = magnitude(nest->modes[j].strides[port]);
-                if (other != 0 && other < stride && !has_bit(run.modes, j)) {
-                    stride = other;
-                    i = j;
-                }
-            }
-            int64_t taken = box ? box[i] : nest->modes[i].box;
-            run.modes |= bit(i);
-            run.bytes += (taken - 1) * stride;
-            run.next_mode = taken < nest->modes[i].extent ? i : -1;
-            grew = true;
-        }
+    while (run.next_mode < 0) {
+        int i = innermost_mode(nest, port, run.modes);
+        if (i < 0 || magnitude(nest->modes[i].strides[port]) > run.bytes + CACHE_LINE)
+            break;
+        int64_t taken = box ? box[i] : nest->modes[i].box;
+        run.modes |= bit(i);
+        run.bytes += (taken - 1) * magnitude(nest->modes[i].strides[port]);
+        run.next_mode = taken < nest->modes[i].extent ? i : -1;
     }
     return run;
 }
 
-static int64_t run_aim(const Loop *loop, const Port *port) {
+/* Runs that are whole pages apart share a few sets of the cache, unless they are long. */
+static bool has_aliasing_stride(const Nest *nest, int port) {
+    for (const Mode *mode = nest->modes; mode < nest->modes + nest->rank; mode++) {
+        if (mode->strides[port] != 0 && mode->strides[port] % ALIASING_BYTES == 0)
+            return true;
+    }
+    return false;
+}
+
+static int64_t run_aim(const Loop *loop, int index) {
+    const Port *port = &loop->ports[index];
+    if ((port->is_packed || loop->only_copies) && !port->is_far)
+        return PACKED_RUN_BYTES;
     if (port->is_packed || loop->only_copies)
-        return port->is_far ? FAR_PACKED_RUN_BYTES : PACKED_RUN_BYTES;
+        return has_aliasing_stride(&loop->nest, index) ? FAR_RUN_BYTES : FAR_PACKED_RUN_BYTES;
     if (!port->is_far)
         return 0;
     return loop->could_stream && port->is_written ? STREAMED_RUN_BYTES : FAR_RUN_BYTES;
@@ -145,11 +163,14 @@ typedef struct Need {
     float factor;
 } Need;
 
-static void add_need(Loop *loop, Need *need, int mode, float factor) {
-    if (factor > need->factor &&
-        2 * box_limit(loop, mode) >
-            MIN(3 * loop->nest.modes[mode].box, 2 * loop->nest.modes[mode].extent - 1))
-        *need = (Need){mode, factor};
+/* A mode that the depth of a sum holds back is not worth a small step. */
+static void add_need(Loop *loop, Need *need, int index, float factor) {
+    const Mode *mode = &loop->nest.modes[index];
+    if (factor <= need->factor)
+        return;
+    int64_t limit = box_limit(loop, index);
+    if (limit == mode->extent || 2 * limit > 3 * mode->box)
+        *need = (Need){index, factor};
 }
 
 static Need greatest_need(Loop *loop) {
@@ -158,12 +179,13 @@ static Need greatest_need(Loop *loop) {
     if (loop->nest.modes[last_lane].box < loop->nest.modes[last_lane].extent)
         add_need(loop, &need, last_lane, (float)GOOD_LANES / (float)box_lanes(loop));
     for (int port = 0; port < loop->port_count; port++) {
-        int64_t aim = run_aim(loop, &loop->ports[port]);
+        int64_t aim = run_aim(loop, port);
         Run run = aim ? run_in_box(loop, port, NULL) : (Run){.next_mode = -1};
         /* Using part of each cache line is far worse than anything else. */
         if (run.next_mode >= 0)
             add_need(loop, &need, run.next_mode,
-                     (float)(aim * (run.bytes < CACHE_LINE ? 16 : 1)) / (float)run.bytes);
+                     (float)(aim * (run.bytes < CACHE_LINE ? 2 * URGENT_FACTOR : 1)) /
+                         (float)run.bytes);
     }
     return need;
 }
@@ -173,7 +195,7 @@ static void grow_by_need(Loop *loop, int64_t usual, int64_t most) {
     for (;;) {
         Need need = greatest_need(loop);
         int64_t size = box_product(nest, nest->rank);
-        int64_t room = need.factor > 8 ? 2 * most : need.factor > 1 ? most : usual;
+        int64_t room = need.factor > URGENT_FACTOR ? 2 * most : need.factor > 1 ? most : usual;
         if (need.mode < 0 || 3 * size > 2 * room)
             break;
         Mode *mode = &nest->modes[need.mode];

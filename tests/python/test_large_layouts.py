@@ -1,0 +1,68 @@
+"""Random layouts that are large enough to be prefetched box by box, and streamed."""
+
+import math
+
+import numpy as np
+import pytest
+
+import lanewise as lw
+
+OPERAND_BYTES = 22 << 20
+TYPES = [np.uint8, np.int16, np.int32, np.int64]
+
+
+@pytest.fixture(scope="module")
+def noise():
+    return np.random.default_rng(0).integers(0, 256, 3 * OPERAND_BYTES, np.uint8)
+
+
+def draw_shape(rng, count):
+    """Extents from 2 up. The last one drawn takes whatever is left."""
+    extents = []
+    for _ in range(rng.integers(1, 5)):
+        most = max(3, math.sqrt(count / math.prod(extents)))
+        extents.append(round(math.exp(rng.uniform(math.log(2), math.log(most)))))
+    extents.append(math.ceil(count / math.prod(extents)))
+    return tuple(rng.permutation(extents).tolist())
+
+
+def draw_view(rng, memory, shape):
+    """In any order and at any place in a cache line, perhaps reversed or stepped along an axis."""
+    order = rng.permutation(len(shape))
+    steps = np.ones(len(shape), int)
+    steps[rng.integers(len(shape))] = rng.choice([1, 1, -1, 2])
+    stored = np.take(shape, order) * abs(steps)
+    whole = memory[rng.integers(64) :][: math.prod(stored)].reshape(stored)
+    return whole[tuple(slice(None, None, step) for step in steps)].transpose(np.argsort(order))
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_maps_write_their_elements_and_nothing_else(noise, seed):
+    rng = np.random.default_rng(seed)
+    values = noise.view(TYPES[seed % 4])
+    shape = draw_shape(rng, OPERAND_BYTES // values.itemsize)
+    x, y = draw_view(rng, values, shape), draw_view(rng, values, shape)
+    got, wanted = np.zeros_like(values), np.zeros_like(values)
+    out, reference = (draw_view(np.random.default_rng(seed), m, shape) for m in [got, wanted])
+    if seed < 6:
+        lw.copy(x, out=out)
+        reference[...] = x
+    else:
+        lw.subtract(x, y, out=out)
+        np.subtract(x, y, out=reference)
+    assert np.array_equal(got, wanted)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_sums_are_right_and_the_same_for_any_thread_count(noise, seed):
+    rng = np.random.default_rng(seed)
+    values = noise[: len(noise) * 5 // 24].astype(np.float32) + np.float32(0.1)
+    shape = draw_shape(rng, OPERAND_BYTES // values.itemsize)
+    x = draw_view(rng, values, shape)
+    axes = tuple(rng.permutation(len(shape))[: rng.integers(1, len(shape))].tolist())
+    results = []
+    for threads in [1, 3]:
+        lw.set_num_threads(threads)
+        results.append(lw.sum(x, axis=axes))
+    assert np.array_equal(*results)
+    np.testing.assert_allclose(results[0], x.sum(axis=axes, dtype=np.float64), rtol=3e-6)

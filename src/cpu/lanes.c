@@ -33,6 +33,7 @@
 enum {
     /* A row's last steps take about as long as this many more lanes in its main loop would. */
     RAGGED_LANES = 24,
+    MOST_REUSE = 8,
     ENOUGH_LANES = 1024,
     /* What is left for the lanes of a box that has to be wide as well. */
     TRANSPOSED_LANES = 256,
@@ -83,6 +84,16 @@ static float spread_of(const Loop *loop, int port, const Candidate *lanes) {
     return span / (lanes_so_far * (float)loop->ports[port].size);
 }
 
+/* How many of a box's rows one packed row serves. */
+static float reuse_of(const Nest *nest, int port, const Candidate *lanes) {
+    float reuse = 1;
+    for (int i = 0; i < nest->rank; i++) {
+        if (nest->modes[i].strides[port] == 0 && !memchr(lanes->modes, i, (size_t)lanes->count))
+            reuse *= (float)nest->modes[i].extent;
+    }
+    return MIN(reuse, MOST_REUSE);
+}
+
 static float packing_cost(const Search *search, int port, const Candidate *lanes) {
     const Port *own = &search->loop->ports[port];
     const Mode *first = &search->loop->nest.modes[lanes->modes[0]];
@@ -93,7 +104,7 @@ static float packing_cost(const Search *search, int port, const Candidate *lanes
     /* One packed copy serves all the boxes along a mode that does not move the port. */
     if (last->strides[port] == 0)
         cost *= MIN(1, (float)ENOUGH_LANES / (float)(first->extent * last->extent));
-    return cost + PER_PACK / search->elements;
+    return cost / reuse_of(&search->loop->nest, port, lanes) + PER_PACK / search->elements;
 }
 
 static int64_t lanes_of(const Nest *nest, const Candidate *candidate) {

@@ -4,21 +4,21 @@
 
 #include "base/numbers.h"
 
-/* Runs a mode backwards if most of its bytes then go forwards. */
+/* Runs a mode backwards if most of its bytes then go forwards. Open buffers follow suit. */
 static void face_forwards(const Program *program, const Pass *pass, Nest *nest, Mode *mode) {
     int backwards = 0;
     for (int i = 0; i < pass->access_count; i++) {
         const Access *access = &pass->accesses[i];
         const Buffer *buffer = &program->buffers[access->buffer];
-        bool varies_open =
-            access_is_open(program, access) && !(buffer->kind == BUFFER_STATE && mode->is_reduced);
-        if (varies_open || buffer->kind == BUFFER_INDEX)
+        if (buffer->kind == BUFFER_INDEX && mode->is_reduced)
             return;
         backwards += ((mode->strides[i] < 0) - (mode->strides[i] > 0)) * type_size(buffer->type) *
                      (access->is_written ? 2 : 1);
     }
-    for (int i = 0; backwards > 0 && mode->extent == mode->last_extent && i < pass->access_count;
-         i++) {
+    if (backwards <= 0 || mode->extent != mode->last_extent)
+        return;
+    nest->backward_parts |= bit(mode->first_part);
+    for (int i = 0; i < pass->access_count; i++) {
         nest->offsets[i] += (mode->extent - 1) * mode->strides[i];
         mode->strides[i] = -mode->strides[i];
     }
@@ -73,7 +73,9 @@ Nest nest_build(const Layout *layout, int pass_index, const int64_t *extents,
     };
     int64_t *strides = pass_strides(layout, pass, keep);
     for (int i = 0; i < pass->access_count; i++) {
-        for (int part = 0; access_is_open(program, &pass->accesses[i]) && part < pass->rank; part++)
+        bool is_open = access_is_open(program, &pass->accesses[i]);
+        nest.offsets[i] = is_open ? 0 : layout->placements[pass->accesses[i].buffer].origin;
+        for (int part = 0; is_open && part < pass->rank; part++)
             strides[part * pass->access_count + i] = 0;
     }
     uint8_t order[LW_MAX_RANK];
@@ -103,7 +105,9 @@ int64_t nest_place_tile(Nest *nest, Layout *layout, const Pass *pass, int access
                         int64_t spacing) {
     const Access *own = &pass->accesses[access];
     const Buffer *buffer = &layout->program->buffers[own->buffer];
-    int64_t *placed = layout->placements[own->buffer].strides;
+    Placement *placement = &layout->placements[own->buffer];
+    int64_t *placed = placement->strides;
+    placement->origin = 0;
     memset(placed, 0, (size_t)buffer->rank * sizeof *placed);
     int64_t stride = type_size(buffer->type);
     for (int i = 0; i < nest->rank; i++) {
@@ -119,7 +123,9 @@ int64_t nest_place_tile(Nest *nest, Layout *layout, const Pass *pass, int access
         }
         for (int part = mode->first_part; part >= 0; part = (int)nest->next_part[part]) {
             const uint8_t *found = memchr(own->modes, part, (size_t)buffer->rank);
-            placed[found - own->modes] = stride;
+            bool is_backward = has_bit(nest->backward_parts, part);
+            placed[found - own->modes] = is_backward ? -stride : stride;
+            placement->origin += is_backward ? (nest->part_extents[part] - 1) * stride : 0;
             stride *= nest->part_extents[part];
         }
     }

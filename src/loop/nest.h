@@ -17,9 +17,10 @@ typedef struct Mode {
 typedef struct Nest {
     Mode *modes; /* innermost first; there is at least one, and a back end may reorder them */
     int rank;
-    int64_t *offsets;      /* by access: where it starts, since a mode may run backwards */
-    int8_t *next_part;     /* by pass mode: the next one outwards in the same Mode, or -1 */
-    int64_t *part_extents; /* by pass mode */
+    int64_t *offsets;        /* by access: where it starts, since a mode may run backwards */
+    int8_t *next_part;       /* by pass mode: the next one outwards in the same Mode, or -1 */
+    int64_t *part_extents;   /* by pass mode */
+    uint64_t backward_parts; /* the pass modes that run backwards */
 } Nest;
 
 /* Whether the access writes a local buffer, whose layout is open until nest_place_tile. */

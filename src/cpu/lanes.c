@@ -5,8 +5,8 @@
  * - With FORM_ROWS the lane modes are reduced, and a row is at most longest_row lanes. With an
  *   index there is only one.
  * - With FORM_COLUMNS every lane has a state, so lanes along a reduced mode share a result. If the
- *   last lane mode is reduced, `wrap` is the widening times the other lane modes. With an index,
- * all lane modes are kept.
+ *   last lane mode is reduced, `wrap` is the widening times the other lane modes.
+ * - With FORM_COLUMNS and an index, all lane modes are kept.
  * - Nothing here depends on the instruction set or on the threads. */
 #include <math.h>
 #include <string.h>
@@ -103,7 +103,7 @@ static float packing_cost(const Search *search, int port, const Candidate *lanes
     float cost = (float)own->size * (has_runs ? PER_COPIED_BYTE : PER_SHUFFLED_BYTE);
     /* One packed copy serves all the boxes along a mode that does not move the port. */
     if (last->strides[port] == 0)
-        cost *= MIN(1, (float)ENOUGH_LANES / (float)(first->extent * last->extent));
+        cost *= MIN(1, (float)ENOUGH_LANES / ((float)first->extent * (float)last->extent));
     return cost / reuse_of(&search->loop->nest, port, lanes) + PER_PACK / search->elements;
 }
 

@@ -12,11 +12,9 @@ enum {
     /* Of all ports together. A box that is packed should fit the first cache. */
     USUAL_BYTES = 40 << 10,
     USUAL_FAR_BYTES = 16 << 10,
-    MOST_BYTES = 160 << 10,
-    MOST_FAR_BYTES = 512 << 10,
+    MOST_BYTES = 144 << 10,
     FOLDED_ELEMENTS = 1 << 16,
-    /* A share that outgrows a core's cache is cut up, so that sweeps can take turns in direction.
-     */
+    /* A share that outgrows a core's cache is cut up, so that sweeps can alternate. */
     CACHED_BYTES = 384 << 10,
     SWEPT_BYTES = 96 << 10,
     GOOD_LANES = 256,
@@ -29,8 +27,7 @@ enum {
     PACKED_RUN_BYTES = 128,
     FAR_RUN_BYTES = 512,
     STREAMED_RUN_BYTES = 1024,
-    FAR_PACKED_RUN_BYTES = 256,
-
+    FAR_PACKED_RUN_BYTES = 256
 };
 
 static int64_t box_product(const Nest *nest, int count) {
@@ -231,7 +228,7 @@ bool has_short_rows(const Loop *loop) {
         lanes *= loop->nest.modes[i].extent;
     for (const Port *port = loop->ports; port < loop->ports + loop->port_count; port++)
         widest = MAX(widest, port->is_far ? port->size : 0);
-    return lanes * widest < SHORT_ROW_BYTES;
+    return MIN(lanes, SHORT_ROW_BYTES) * widest < SHORT_ROW_BYTES;
 }
 
 /* The order of the modes lays out the buffers that are open, and so decides the order of any sum
@@ -286,7 +283,7 @@ void choose_boxes(Loop *loop, int tasks) {
     int64_t room =
         loop->form == FORM_MAP ? map_box_size(loop, total, bytes, tasks) : FOLDED_ELEMENTS;
     if (loop->packs || is_far) {
-        int64_t most = MIN(room, (is_far ? MOST_FAR_BYTES : MOST_BYTES) / bytes);
+        int64_t most = MIN(room, MOST_BYTES / bytes);
         room = MIN(room, (is_far ? USUAL_FAR_BYTES : USUAL_BYTES) / bytes);
         if (total > room)
             grow_by_need(loop, room, most);

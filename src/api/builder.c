@@ -170,12 +170,16 @@ int32_t lw_expr_operand_is_output(const lw_expr *expr, int32_t operand) {
     return lw_expr_operand_name(expr, operand) && expr->expr.operands[operand].value != LW_NO_NODE;
 }
 
-void check_operands(const Expr *expr, const lw_tensor *operands, int count) {
+void check_operand_list(const Expr *expr, const void *operands, int count) {
     if (count != expr->operand_count)
         raise_error(LW_ERROR_ARGUMENT, "the expression has %d operands, but %d were given",
                     expr->operand_count, count);
     if (count > 0 && !operands)
         raise_error(LW_ERROR_ARGUMENT, "the list of operands is NULL");
+}
+
+void check_operands(const Expr *expr, const lw_tensor *operands, int count) {
+    check_operand_list(expr, operands, count);
     for (int i = 0; i < count; i++)
         check_tensor(&operands[i], expr->operands[i].name, expr->operands[i].value != LW_NO_NODE);
 }
@@ -183,7 +187,10 @@ void check_operands(const Expr *expr, const lw_tensor *operands, int count) {
 static void answer(Shared *scope, void *argument) {
     Question *question = argument;
     const Expr *expr = question->expr;
-    check_operands(expr, question->operands, question->count);
+    check_operand_list(expr, question->operands, question->count);
+    for (int i = 0; i < question->count; i++)
+        check_description(&question->operands[i], expr->operands[i].name,
+                          expr->operands[i].value != LW_NO_NODE);
     for (int i = 0; i < expr->operand_count && question->node == LW_NO_NODE; i++)
         question->node = expr->operands[i].value;
     if (question->node < 0 || question->node >= expr->node_count)

@@ -43,6 +43,8 @@ static inline const lw_allocator *context_allocator(const lw_context *context) {
 
 /* An empty expression that `holder` holds. Raises. */
 lw_expr *expr_create(lw_context *context, Shared *holder);
+/* Raises unless the list has one entry for each of the expression's operands. */
+void check_operand_list(const Expr *expr, const void *operands, int count);
 /* Raises unless there is a valid tensor for each of the expression's operands. */
 void check_operands(const Expr *expr, const lw_tensor *operands, int count);
 

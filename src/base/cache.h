@@ -11,7 +11,10 @@ typedef enum CacheTag {
     CACHE_PROGRAM,
     CACHE_PLAN,
     CACHE_VARIANT,
-    CACHE_CODE
+    CACHE_CODE,
+    CACHE_SPARSE_CALL,
+    CACHE_SPARSE_FORMULAS,
+    CACHE_SPARSE_KERNEL
 } CacheTag;
 
 typedef struct Cache Cache;

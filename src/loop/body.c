@@ -10,7 +10,7 @@ static Lanes lower_branch(const Lanes *arguments, lw_type type) {
     return (Lanes){.re = parts[0], .im = parts[1]};
 }
 
-static Lanes lower_term(const Term *term, const Lanes *lowered, IrBuilder *builder) {
+Lanes term_lower(const Term *term, const Lanes *lowered, IrBuilder *builder) {
     const Value *value = term->value;
     OpSignature signature = {.result = value->type};
     Lanes arguments[3] = {0};
@@ -41,7 +41,7 @@ const Lanes *pass_lower(const Program *program, const Pass *pass, const int *por
     Lanes *lowered = ARENA_NEW(builder->arena, Lanes, pass->term_count);
     for (int i = 0; i < pass->term_count; i++) {
         const Term *term = &pass->terms[i];
-        lowered[i] = term->access < 0 ? lower_term(term, lowered, builder)
+        lowered[i] = term->access < 0 ? term_lower(term, lowered, builder)
                                       : lanes_load(builder, ports[term->access],
                                                    accessed_type(program, pass, term->access));
     }

@@ -14,10 +14,6 @@ static void check_size(const lw_tensor *tensor, const char *name) {
     int64_t size = count;
     for (int axis = 0; axis < tensor->rank; axis++) {
         int64_t extent = tensor->extents[axis];
-        if (extent < 0)
-            raise_error(LW_ERROR_SHAPE,
-                        "operand '%s' has the negative extent %" PRId64 " at axis %d", name, extent,
-                        axis);
         count = saturating_product(count, MAX(extent, 1));
         if (tensor->strides && extent > 1) {
             int64_t stride = magnitude(MAX(tensor->strides[axis], -MOST_BYTES));
@@ -30,7 +26,7 @@ static void check_size(const lw_tensor *tensor, const char *name) {
                     count >= MOST_BYTES ? "extents" : "strides");
 }
 
-void check_tensor(const lw_tensor *tensor, const char *name, bool is_output) {
+void check_description(const lw_tensor *tensor, const char *name, bool is_output) {
     if (!type_is_valid(tensor->type) && !(is_output && tensor->type == LW_AUTO))
         raise_error(LW_ERROR_TYPE, "operand '%s' has no valid type (%d)", name, (int)tensor->type);
     if (tensor->rank > LW_MAX_RANK)
@@ -47,6 +43,17 @@ void check_tensor(const lw_tensor *tensor, const char *name, bool is_output) {
     if (tensor->flags && (is_output || tensor->rank != 0))
         raise_error(LW_ERROR_ARGUMENT, "operand '%s' is weak, which only a rank-0 input can be",
                     name);
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        int64_t extent = tensor->extents[axis];
+        if (extent < 0)
+            raise_error(LW_ERROR_SHAPE,
+                        "operand '%s' has the negative extent %" PRId64 " at axis %d", name, extent,
+                        axis);
+    }
+}
+
+void check_tensor(const lw_tensor *tensor, const char *name, bool is_output) {
+    check_description(tensor, name, is_output);
     check_size(tensor, name);
 }
 

@@ -111,6 +111,8 @@ static inline bool pass_is_empty(const Pass *pass) {
 /* Groups the passes into phases, and marks the local buffers. */
 void program_form_phases(Program *program, Arena *keep);
 
+/* A term that is computed, from the terms before it. */
+Lanes term_lower(const Term *term, const Lanes *lowered, IrBuilder *builder);
 /* Lowers the pass's terms, reaching access i through port ports[i], and makes its stores. */
 const Lanes *pass_lower(const Program *program, const Pass *pass, const int *ports,
                         IrBuilder *builder);

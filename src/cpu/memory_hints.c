@@ -1,6 +1,7 @@
 /* Streaming stores and prefetches, for operands that the caches cannot hold. */
 #include "base/numbers.h"
 #include "cpu/boxes.h"
+#include "cpu/row_groups.h"
 
 enum {
     /* Past this much traffic the results would leave the last cache before anything read them. */
@@ -53,7 +54,9 @@ static IrPrefetch along_path(const Loop *loop, int index) {
     int64_t row_bytes = row_lanes(loop) * port->size;
     bool has_rows = loop->lane_modes < loop->nest.rank && last_lanes[1].box > 1;
     if (loop->row_group > 1 && !loop->wrap && row_bytes * loop->row_group >= AHEAD_BYTES)
-        return (IrPrefetch){.rows = 1};
+        return last_lanes[1].extent > loop->row_group
+                   ? (IrPrefetch){.rows = 1}
+                   : (IrPrefetch){.bytes = AHEAD_BYTES / MOST_GROUPED_ROWS};
     if (!has_rows || loop->wrap || row_bytes >= 8 * (int64_t)AHEAD_BYTES ||
         (port->row_stride > 0 && port->row_stride <= row_bytes + CACHE_LINE))
         return (IrPrefetch){.bytes = shared_distance(loop)};

@@ -10,6 +10,10 @@ enum {
     /* A single reduction reuses only its states; its tiles are small enough to share out evenly. */
     STREAMED_BYTES = 512 << 10,
     STATE_BYTES = 24 << 10,
+    /* Where every operand lacks some outer mode, as in pairwise distances, what a tile loads or
+     * packs serves all its rows, which is worth more than keeping the states in the first cache. */
+    PAIRWISE_ROWS = 16,
+    PAIRWISE_STATE_BYTES = 256 << 10,
     /* Memory delivers shorter runs at a fraction of its rate. */
     REUSED_RUN_BYTES = 2 << 10,
     STREAMED_RUN_BYTES = 16 << 10,
@@ -22,12 +26,13 @@ enum {
 typedef struct Footprint {
     int64_t all, states;
     int64_t largest_element;
-    bool is_reused;
+    bool is_reused, is_pairwise;
 } Footprint;
 
 static Footprint measure_footprint(const Layout *layout, const Phase *phase) {
     const Program *program = layout->program;
-    Footprint footprint = {.all = 1, .states = 1, .largest_element = 1};
+    Footprint footprint = {
+        .all = 1, .states = 1, .largest_element = 1, .is_pairwise = phase->outer_rank > 1};
     for (int index = 0; index < phase->pass_count; index++) {
         const Pass *pass = &program->passes[phase->first_pass + index];
         int64_t all = 0;
@@ -36,10 +41,10 @@ static Footprint measure_footprint(const Layout *layout, const Phase *phase) {
             const Access *access = &pass->accesses[i];
             const Buffer *buffer = &program->buffers[access->buffer];
             int64_t bytes = type_size(buffer->type);
-            bool varies = false;
+            int varies = 0;
             for (int axis = 0; axis < buffer->rank; axis++) {
                 if (memchr(pass->outer_modes, access->modes[axis], (size_t)phase->outer_rank))
-                    varies = true;
+                    varies++;
                 else
                     bytes =
                         saturating_product(bytes, mode_extent(layout, pass, access->modes[axis]));
@@ -47,8 +52,10 @@ static Footprint measure_footprint(const Layout *layout, const Phase *phase) {
             all += varies ? MIN(bytes, INT32_MAX) : 0;
             if (buffer->kind == BUFFER_STATE && access->is_written)
                 footprint.states += MIN(bytes, INT32_MAX);
-            if (varies && buffer->kind == BUFFER_OPERAND && index == 0)
+            if (varies && buffer->kind == BUFFER_OPERAND && index == 0) {
                 footprint.largest_element = MAX(footprint.largest_element, type_size(buffer->type));
+                footprint.is_pairwise &= varies < phase->outer_rank;
+            }
         }
         footprint.all = MAX(footprint.all, all);
     }
@@ -102,6 +109,9 @@ void choose_tile(const Layout *layout, const Phase *phase, Stage *stage) {
 
     int64_t room = MIN((footprint.is_reused ? REUSED_BYTES : STREAMED_BYTES) / footprint.all,
                        STATE_BYTES / footprint.states);
+    if (footprint.is_pairwise && !footprint.is_reused)
+        room = MAX(room, MIN(PAIRWISE_ROWS * stage->outer[0].extent,
+                             PAIRWISE_STATE_BYTES / footprint.states));
     room = MIN(room, MAX(least_worthwhile(layout, phase, outer_size), outer_size / ENOUGH_TILES));
     room = MAX(room, needed);
     for (OuterMode *outer = stage->outer; outer < stage->outer + stage->outer_rank; outer++) {

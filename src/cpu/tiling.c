@@ -255,6 +255,21 @@ static void choose_rows(Loop *loop) {
         move_mode(nest, rows, loop->lane_modes);
 }
 
+/* Along a mode where nothing packed varies, a longer box spares packing the same inputs again. */
+static void reuse_packed_inputs(Loop *loop, int64_t room) {
+    Nest *nest = &loop->nest;
+    for (int i = loop->lane_modes; i < nest->rank; i++) {
+        Mode *mode = &nest->modes[i];
+        bool is_free = true;
+        for (int port = 0; port < loop->port_count; port++)
+            is_free &= !loop->ports[port].is_packed || mode->strides[port] == 0;
+        int64_t most = MIN(room / (box_product(nest, nest->rank) / mode->box), 2 * GOOD_ROWS);
+        most = MIN(most, box_limit(loop, i));
+        if (is_free && most > mode->box)
+            mode->box = MAX(even_box(mode->extent, most, 1), mode->box);
+    }
+}
+
 static int64_t map_box_size(const Loop *loop, int64_t total, int64_t bytes, int tasks) {
     int64_t share = divide_up(total, tasks);
     int64_t boxes = share <= CACHED_BYTES / bytes ? 1 : MIN(share / (SWEPT_BYTES / bytes + 1), 64);
@@ -289,6 +304,9 @@ void choose_boxes(Loop *loop, int tasks) {
             grow_by_need(loop, room, most);
     }
     grow_in_order(loop, room);
+    if (loop->packs && !loop->only_copies)
+        reuse_packed_inputs(loop, loop->form == FORM_MAP ? map_box_size(loop, total, bytes, tasks)
+                                                         : total);
     choose_rows(loop);
     loop->fetches_ahead = is_far;
 }

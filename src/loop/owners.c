@@ -44,7 +44,17 @@ bool output_is_finished_directly(const Owners *owners, const Output *output) {
            !takes_diagonal(output->edge.axes, value->rank);
 }
 
+static bool is_literal_two(const Value *value) {
+    value = value->kind == VALUE_CAST ? value->arguments[0].value : value;
+    const void *two = value->type == LW_INT64 ? (const void *)&(int64_t){2} : &(double){2};
+    return value->kind == VALUE_CONSTANT && type_size(value->type) == 8 &&
+           memcmp(value->constant, two, 8) == 0;
+}
+
 int value_cost(const Value *value) {
+    if (value->kind == VALUE_APPLY && value->op == LW_OP_POW &&
+        is_literal_two(value->arguments[1].value))
+        return op_cost(LW_OP_SQUARE, value->type);
     if (value->kind == VALUE_APPLY)
         return op_cost(value->op, value->arguments[value->argument_count - 1].value->type);
     return value->kind == VALUE_CAST || value->kind == VALUE_BRANCH;

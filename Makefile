@@ -1,7 +1,7 @@
 # Shortcuts over CMake and pip. Each target installs what it lacks, and says so.
 #
 #   make demo       build the library and run examples/demo.c
-#   make test       test-c, test-sanitize, test-serial and test-python
+#   make test       test-c, test-sanitize, test-serial, test-cross and test-python
 #   make lint       lint-c and lint-python
 #   make format     rewrite the sources in the project's style
 #   make bench      time Lanewise and its peers; ARGS="--help" lists the options
@@ -14,26 +14,32 @@ BENCH_VENV ?= .venv-bench
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build
-DEVELOPER_PACKAGES = $(BUILD_PACKAGES) binutils libcmocka-dev libmpfr-dev libmpc-dev pkgconf
+DEVELOPER_PACKAGES = $(BUILD_PACKAGES) binutils binutils-aarch64-linux-gnu libcmocka-dev \
+                     libmpfr-dev libmpc-dev pkgconf
+CROSS_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 PYTHON_PACKAGES = $(BUILD_PACKAGES) python3-dev python3-venv
 
 SOURCE_FOLDERS = $(wildcard bench examples include python src tests tools)
 C_SOURCES = $(shell find $(SOURCE_FOLDERS) -name '*.c')
 C_HEADERS = $(shell find $(SOURCE_FOLDERS) -name '*.h')
+# Those with code that only a compiler for AArch64 sees.
+AARCH64_SOURCES = src/cpu/isa.c src/cpu/pack/neon.c src/cpu/pack/pack.c src/cpu/threads.c
 PYTHON_SOURCES = $(wildcard python/lanewise) $(shell find bench tools -name '*.py')
 
 # The CMake options of each folder under build/.
 OPTIONS_release =
 OPTIONS_sanitize = -DLANEWISE_SANITIZE=address,undefined -DCMAKE_C_FLAGS_RELEASE=-O1
 OPTIONS_serial = -DLANEWISE_OPENMP=OFF -DCMAKE_C_FLAGS_RELEASE=-O1
+OPTIONS_cross = -DCMAKE_TOOLCHAIN_FILE=$(abspath tools/aarch64.cmake) -DCMAKE_C_FLAGS_RELEASE=-O1 \
+                -DCMAKE_PREFIX_PATH=$(abspath build/arm64/usr)
 OPTIONS_lint = -DLANEWISE_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 
 BUILD = cmake --build build/$(1) --parallel $(JOBS)
 CTEST = ctest --test-dir build/$(1) --parallel $(JOBS) --output-on-failure --no-tests=error
 
 .NOTPARALLEL:
-.PHONY: demo test test-c test-sanitize test-serial test-python lint lint-c lint-python format \
-        bench accuracy generate clean
+.PHONY: demo test test-c test-sanitize test-serial test-cross test-python lint lint-c lint-python \
+        format bench accuracy generate clean
 
 demo:
 	@tools/install-packages $(BUILD_PACKAGES)
@@ -41,7 +47,7 @@ demo:
 	$(call BUILD,demo) --target demo
 	build/demo/examples/demo
 
-test: test-c test-sanitize test-serial test-python
+test: test-c test-sanitize test-serial test-cross test-python
 
 test-c: configure-release
 	$(call BUILD,release)
@@ -51,6 +57,20 @@ test-sanitize test-serial: test-%: configure-%
 	$(call BUILD,$*)
 	$(call CTEST,$*)
 
+# On an x86-64 machine: older CPUs, then AArch64, whose results must have the same digests.
+test-cross: configure-release configure-cross
+	$(call BUILD,release) --target test_backends test_operators
+	qemu-x86_64 -cpu Nehalem build/release/tests/c/test_backends portable
+	qemu-x86_64 -cpu max,-avx2 build/release/tests/c/test_backends portable
+	qemu-x86_64 -cpu max,-fma build/release/tests/c/test_backends portable
+	qemu-x86_64 -cpu max,-avx512f build/release/tests/c/test_backends avx2
+	$(call BUILD,cross)
+	rm -f build/*.digests
+	DIGEST_FILE=$(abspath build/x86-64.digests) $(call CTEST,release) -R test_operators
+	DIGEST_FILE=$(abspath build/aarch64.digests) $(call CTEST,cross)
+	test -s build/x86-64.digests
+	diff build/x86-64.digests build/aarch64.digests
+
 test-python: configure-release $(VENV)/installed
 	$(call BUILD,release) --target bench
 	$(VENV)/bin/pip install --quiet .
@@ -58,12 +78,13 @@ test-python: configure-release $(VENV)/installed
 
 lint: lint-c lint-python
 
-lint-c: $(VENV)/installed configure-lint
+lint-c: $(VENV)/installed configure-lint configure-cross
 	@tools/install-packages clang-format clang-tidy libomp-dev
 	@echo clang-format
 	@clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
 	@echo clang-tidy
 	@echo $(C_SOURCES) | xargs -n 1 -P $(JOBS) clang-tidy --quiet -p build/lint
+	@echo $(AARCH64_SOURCES) | xargs -n 1 -P $(JOBS) clang-tidy --quiet -p build/cross
 
 lint-python: $(VENV)/installed
 	$(VENV)/bin/ruff format --check
@@ -93,6 +114,12 @@ generate:
 
 clean:
 	rm -rf build
+
+configure-cross: build/arm64/unpacked
+build/arm64/unpacked:
+	@tools/install-packages $(CROSS_PACKAGES)
+	@tools/unpack-foreign-packages arm64 $(@D) libcmocka-dev libcmocka0
+	@touch $@
 
 configure-%:
 	@tools/install-packages $(DEVELOPER_PACKAGES)

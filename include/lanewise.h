@@ -273,7 +273,8 @@ typedef struct lw_context_options {
     /* The most threads that a call may use. 0 follows OpenMP's setting at the time of planning,
      * or with `parallel_for` takes the number of processors. */
     int32_t threads;
-    /* "portable", "avx2" or "avx512". NULL takes LANEWISE_ISA, or else the best that runs here. */
+    /* "portable", "avx2", "avx512" or "neon". NULL takes LANEWISE_ISA, or else the best that runs
+     * here. */
     const char *isa;
     lw_allocator allocator;       /* malloc and free by default */
     lw_parallel_for parallel_for; /* OpenMP by default */

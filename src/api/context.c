@@ -15,18 +15,21 @@ typedef struct Creation {
 static lw_status choose_isa(const char *name, Isa *isa) {
     const char *source = name ? "the instruction set" : "LANEWISE_ISA";
     name = name ? name : getenv("LANEWISE_ISA"); /* NOLINT(concurrency-mt-unsafe) */
-    bool is_forced = name && *name;
-    for (int candidate = ISA_COUNT - 1; candidate >= 0; candidate--) {
-        *isa = (Isa)candidate;
-        if (is_forced && strcasecmp(name, isa_name(*isa)) != 0)
-            continue;
-        if (isa_is_available(*isa))
-            return LW_OK;
-        if (is_forced)
-            return fail(LW_ERROR_UNSUPPORTED, "%s is %s, which this CPU lacks", source, name);
+    if (!name || !*name) {
+        *isa = jit_is_permitted() ? isa_best() : ISA_PORTABLE;
+        return LW_OK;
     }
-    return fail(LW_ERROR_UNSUPPORTED, "%s is '%.40s', but must be portable, avx2 or avx512", source,
-                name);
+    for (*isa = ISA_PORTABLE; *isa < ISA_COUNT && strcasecmp(name, isa_name(*isa)) != 0;)
+        ++*isa;
+    if (*isa == ISA_COUNT)
+        return fail(LW_ERROR_UNSUPPORTED,
+                    "%s is '%.40s', but must be portable, avx2, avx512 or neon", source, name);
+    if (!isa_is_available(*isa))
+        return fail(LW_ERROR_UNSUPPORTED, "%s is %s, which this CPU lacks", source, name);
+    if (*isa != ISA_PORTABLE && !jit_is_permitted())
+        return fail(LW_ERROR_UNSUPPORTED, "%s is %s, but this system refuses executable memory",
+                    source, name);
+    return LW_OK;
 }
 
 static lw_status check_threads(int32_t threads) {

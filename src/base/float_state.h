@@ -22,6 +22,31 @@ static inline void float_state_leave(FloatState caller) {
     if (_mm_getcsr() != caller)
         _mm_setcsr(caller);
 }
+#elif defined(__aarch64__)
+#include <stdint.h>
+
+typedef struct FloatState {
+    uint64_t control, flags;
+} FloatState;
+
+/* The default is an FPCR of zero. Writing it or FPSR stalls the pipeline, so each is written only
+ * when it has to change. */
+static inline FloatState float_state_enter(void) {
+    uint64_t control, flags;
+    __asm__ volatile("mrs %0, fpcr\n\tmrs %1, fpsr" : "=r"(control), "=r"(flags) : : "memory");
+    if (control)
+        __asm__ volatile("msr fpcr, xzr" : : : "memory");
+    return (FloatState){control, flags};
+}
+
+static inline void float_state_leave(FloatState caller) {
+    uint64_t flags;
+    __asm__ volatile("mrs %0, fpsr" : "=r"(flags) : : "memory");
+    if (flags != caller.flags)
+        __asm__ volatile("msr fpsr, %0" : : "r"(caller.flags) : "memory");
+    if (caller.control)
+        __asm__ volatile("msr fpcr, %0" : : "r"(caller.control) : "memory");
+}
 #else
 #include <fenv.h>
 

@@ -4,7 +4,8 @@
 
 #include "ir/ir.h"
 
-typedef enum Isa { ISA_PORTABLE, ISA_AVX2, ISA_AVX512, ISA_COUNT } Isa;
+/* Of those that run on one CPU, a later one is better. */
+typedef enum Isa { ISA_PORTABLE, ISA_AVX2, ISA_AVX512, ISA_NEON, ISA_COUNT } Isa;
 
 typedef struct PortArgument {
     char *base;         /* any alignment */
@@ -19,7 +20,8 @@ typedef struct KernelArguments {
 } KernelArguments;
 
 typedef struct CpuKernel {
-    /* The caller sets the float state. After a streaming kernel it also calls stream_fence. */
+    /* The caller sets the float state and calls code_fence before, and stream_fence after a
+     * streaming kernel. */
     void (*run)(const KernelArguments *arguments, const struct CpuKernel *self);
     size_t scratch_size; /* 0 when its spills fit a modest stack frame */
     Isa isa;
@@ -32,14 +34,25 @@ typedef struct CpuKernel {
 /* Both raise on failure. They may use `scratch` freely; the kernel keeps nothing of it or of `ir`
  * (but for lookup tables, which are static). */
 void portable_compile(const IrKernel *ir, Arena *scratch, Arena *keep, CpuKernel *kernel);
-/* False if the system refuses executable memory. */
+/* For any instruction set but the portable one. False if the system refuses executable memory. */
 bool jit_compile(const IrKernel *ir, Isa isa, Arena *scratch, CpuKernel *kernel);
+/* Asks the system, now, whether it would allow that. */
+bool jit_is_permitted(void);
 /* Unmaps a kernel's pages, if it has any. */
 void jit_release(CpuKernel *kernel);
 
 /* Whether this build has the back end, and this CPU and system can run its instructions. */
 bool isa_is_available(Isa isa);
 const char *isa_name(Isa isa);
+/* The best that is available. */
+Isa isa_best(void);
+
+/* Arm requires this of a thread before it runs code that another thread wrote. */
+static inline void code_fence(void) {
+#if defined(__aarch64__)
+    __asm__ volatile("isb" ::: "memory");
+#endif
+}
 
 /* Orders streaming stores before whatever follows. */
 static inline void stream_fence(void) {

@@ -40,6 +40,8 @@ Code *compiler_get(Compiler *compiler, Shared *scope, const Text *name,
         compiler->hits++;
     } else {
         code = compile(ir, compiler->isa, scope);
+        if (code->kernel.isa == ISA_PORTABLE)
+            compiler->isa = ISA_PORTABLE;
         compiler->compilations++;
         compiler->nanoseconds += now() - start;
         cache_insert(compiler->cache, key.bytes, key.length, &code->shared);

@@ -7,7 +7,7 @@
 
 typedef struct Compiler {
     Cache *cache;
-    Isa isa;
+    _Atomic Isa isa; /* becomes the portable one if the system starts to refuse executable memory */
     atomic_uint_fast64_t hits, compilations, nanoseconds;
 } Compiler;
 

@@ -51,10 +51,17 @@ static void print_ports(const Explainer *explainer, const Loop *loop) {
     }
 }
 
+static const char *reason_to_interpret(void) {
+    if (isa_best() == ISA_PORTABLE)
+        return " (this CPU lacks the instructions for the JIT)";
+    return jit_is_permitted() ? "" : " (this system refuses executable memory)";
+}
+
 static void print_kernel(const Explainer *explainer, const Loop *loop) {
     Text *text = explainer->text;
     const CpuKernel *kernel = loop->streaming_kernel ? loop->streaming_kernel : loop->kernel;
-    text_print(text, "    kernel: %s, %d lanes a step", isa_name(kernel->isa), kernel->step);
+    text_print(text, "    kernel: %s%s, %d lanes a step", isa_name(kernel->isa),
+               kernel->isa == ISA_PORTABLE ? reason_to_interpret() : "", kernel->step);
     if (loop->row_group > 1)
         text_print(text, " in each of %d rows", loop->row_group);
     if (kernel->code_size)

@@ -20,11 +20,22 @@ bool isa_is_available(Isa isa) {
     if (isa == ISA_AVX512)
         return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+#elif defined(__AARCH64EL__)
+    /* The calling convention itself needs NEON. */
+    if (isa == ISA_NEON)
+        return true;
 #endif
     return isa == ISA_PORTABLE;
 }
 
+Isa isa_best(void) {
+    Isa isa = ISA_COUNT - 1;
+    while (!isa_is_available(isa))
+        isa--;
+    return isa;
+}
+
 const char *isa_name(Isa isa) {
-    static const char *const names[ISA_COUNT] = {"portable", "avx2", "avx512"};
+    static const char *const names[ISA_COUNT] = {"portable", "avx2", "avx512", "neon"};
     return names[isa];
 }

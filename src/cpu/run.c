@@ -202,6 +202,7 @@ static void run_stage_share(void *argument, int32_t task) {
 
 void run_stages(const Execution *execution, int first, int end) {
     FloatState caller = float_state_enter();
+    code_fence();
     for (int index = first; index < end; index++) {
         const Stage *stage = &execution->schedule->stages[index];
         if (stage->tiles > 1)
@@ -228,6 +229,7 @@ void run_single_call(const Execution *execution) {
     KernelArguments call = {modes[0].extent, loop->nest.rank > 1 ? modes[1].extent : 1, NULL,
                             ports};
     FloatState caller = float_state_enter();
+    code_fence();
     loop->kernel->run(&call, loop->kernel);
     float_state_leave(caller);
 }

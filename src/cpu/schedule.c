@@ -12,7 +12,8 @@
 #define BYTES_PER_NANOSECOND 140.0
 
 double pass_nanoseconds(const Layout *layout, const Pass *pass, Isa isa) {
-    static const double instruction_bytes_per_nanosecond[ISA_COUNT] = {8, 200, 400};
+    static const double instruction_bytes_per_nanosecond[ISA_COUNT] = {
+        [ISA_PORTABLE] = 8, [ISA_AVX2] = 200, [ISA_AVX512] = 400, [ISA_NEON] = 100};
     double bytes = 0;
     for (int i = 0; i < pass->access_count; i++) {
         const Buffer *buffer = &layout->program->buffers[pass->accesses[i].buffer];

@@ -17,6 +17,7 @@ static void run_task(void *argument, int32_t index) {
         __builtin_prefetch(job->fresh[i] ? (const char *)job->fresh[i] + CACHE_LINE - 1 : NULL);
     }
     FloatState caller = float_state_enter();
+    code_fence();
     job->task(job->argument, index);
     stream_fence();
     float_state_leave(caller);

@@ -1,9 +1,11 @@
 # Each test_*.c is one cmocka program. They link statically, so they can reach the inner layers.
 find_library(CMOCKA cmocka REQUIRED)
+find_path(CMOCKA_HEADERS cmocka.h REQUIRED)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_HEADERS})
 target_link_libraries(test_support PUBLIC lanewise_internal ${CMOCKA} m)
 
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)

@@ -335,7 +335,7 @@ typedef struct Check {
 
 static void in_each_setting(void **state) {
     const Check *test = *state;
-    const char *isas[] = {"portable", "avx2", "avx512"};
+    const char *isas[] = {"portable", "avx2", "avx512", "neon"};
     for (int i = 0; i < COUNT_OF(isas); i++) {
         lw_context *context = NULL;
         lw_status status = lw_context_create(&(lw_context_options){.isa = isas[i]}, &context);

@@ -11,6 +11,8 @@
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
+#elif defined(__aarch64__)
+#include <fpu_control.h>
 #endif
 
 enum { ROWS = 300, COLUMNS = 500, SIZE = ROWS * COLUMNS };
@@ -174,9 +176,18 @@ static void the_callers_float_state_changes_nothing_and_is_kept(void **state) {
     unsigned flush_subnormals = 0x8040;
     _mm_setcsr(_mm_getcsr() | flush_subnormals);
     feenableexcept(FE_UNDERFLOW | FE_INVALID);
+#elif defined(__aarch64__)
+    fpu_control_t control, control_after, flush_subnormals = 1 << 24;
+    _FPU_GETCW(control);
+    control |= flush_subnormals;
+    _FPU_SETCW(control);
 #endif
     bool same = gives_expected(*state);
     bool kept = fegetround() == FE_UPWARD && !fetestexcept(FE_ALL_EXCEPT);
+#if defined(__aarch64__)
+    _FPU_GETCW(control_after);
+    kept &= control_after == control;
+#endif
     fesetenv(&saved);
     assert_true(same);
     assert_true(kept);

@@ -76,7 +76,8 @@ static lw_status try_compiling(Attempt *attempt, int allocations) {
     lw_status status = arena_try(compile, attempt);
     arena_free(&attempt->scratch);
     if (attempt->compiled) {
-        assert_memory_equal(attempt->kernel.program, "\xf3\x0f\x1e\xfa", 4);
+        if (attempt->isa != ISA_NEON)
+            assert_memory_equal(attempt->kernel.program, "\xf3\x0f\x1e\xfa", 4);
         assert_in_range(attempt->kernel.code_size, 1, attempt->kernel.mapped_size);
         jit_release(&attempt->kernel);
     }

@@ -1,6 +1,9 @@
 /* The operator table through the public interface: its queries, and every operator and type on
- * every back end against the interpreter. */
+ * every back end against the interpreter. If DIGEST_FILE is set, that file gets a hash of each
+ * result, to compare with another machine's. */
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -10,16 +13,20 @@
 /* Odd, so that every back end has a tail. */
 enum { LENGTH = 1021, MAX_BYTES = 16 * LENGTH, SCALAR_TRIALS = 12 };
 
-static const char *const JIT_NAMES[] = {"avx2", "avx512"};
+static const char *const JIT_NAMES[] = {"avx2", "avx512", "neon"};
 
 typedef struct BackEnds {
     lw_context *interpreter, *jits[COUNT_OF(JIT_NAMES)];
     int jit_count;
+    FILE *digests;
 } BackEnds;
 
 static int create_back_ends(void **state) {
     static BackEnds ends;
     *state = &ends;
+    const char *path = getenv("DIGEST_FILE");
+    if (path)
+        ends.digests = fopen(path, "w");
     for (int i = 0; i < COUNT_OF(JIT_NAMES); i++) {
         lw_context_options options = {.isa = JIT_NAMES[i], .threads = 1};
         ends.jit_count += lw_context_create(&options, &ends.jits[ends.jit_count]) == LW_OK;
@@ -33,7 +40,7 @@ static int destroy_back_ends(void **state) {
     for (int i = 0; i < ends->jit_count; i++)
         lw_context_destroy(ends->jits[i]);
     lw_context_destroy(ends->interpreter);
-    return 0;
+    return ends->digests ? fclose(ends->digests) : 0;
 }
 
 static double random_number(Random *random) {
@@ -42,12 +49,14 @@ static double random_number(Random *random) {
     double sign = random_bits(random) & 1 ? -1 : 1;
     switch (random_between(random, 0, 3)) {
     case 0:
-        return sign * edges[random_between(random, 0, COUNT_OF(edges) - 1)];
+        return copysign(edges[random_between(random, 0, COUNT_OF(edges) - 1)], sign);
     case 1:
         return sign * (double)random_between(random, 0, 70);
     default:
-        return sign * ldexp((double)random_bits(random), (int)random_between(random, -70, -54));
+        break;
     }
+    double digits = (double)random_bits(random);
+    return sign * ldexp(digits, (int)random_between(random, -70, -54));
 }
 
 /* Runs of ordinary values, of edge cases and of random bits, so that some vectors enter cold
@@ -106,6 +115,22 @@ static void assert_same(const Case *test, const char *what, const unsigned char 
                      lw_type_name(test->inputs[test->arity - 1].type), lw_type_name(test->result));
 }
 
+/* FNV-1a, with all NaNs alike. */
+static void write_digest(FILE *file, const Case *test, const unsigned char *result) {
+    lw_type part = type_real(test->result);
+    size_t size = lw_type_size(part);
+    uint64_t hash = 0xcbf29ce484222325;
+    for (size_t at = 0; at < LENGTH * lw_type_size(test->result); at += size) {
+        bool is_nan = is_nan_at(result + at, part);
+        for (size_t i = 0; i < size; i++)
+            hash = (hash ^ (is_nan ? 0xff : result[at + i])) * 0x100000001b3;
+    }
+    lw_op_info info;
+    assert_int_equal(lw_op_describe(test->op, &info), LW_OK);
+    fprintf(file, "%s %s %s %016llx\n", info.name, lw_type_name(test->inputs[0].type),
+            lw_type_name(test->result), (unsigned long long)hash);
+}
+
 static void assert_back_ends_agree(const BackEnds *ends, const Case *test) {
     static unsigned char wanted[MAX_BYTES], got[MAX_BYTES];
     lw_status status = run(ends->interpreter, test, wanted);
@@ -114,6 +139,8 @@ static void assert_back_ends_agree(const BackEnds *ends, const Case *test) {
         type_kind(test->result) == KIND_INTEGER)
         return;
     assert_int_equal(status, LW_OK);
+    if (ends->digests)
+        write_digest(ends->digests, test, wanted);
     for (int i = 0; i < ends->jit_count; i++) {
         assert_int_equal(run(ends->jits[i], test, got), LW_OK);
         assert_same(test, lw_context_isa(ends->jits[i]), got, wanted);

@@ -6,7 +6,7 @@
 
 #include "support/tensors.h"
 
-enum { MOST_CONTEXTS = 4 };
+enum { MOST_CONTEXTS = 5 };
 
 typedef struct Contexts {
     lw_context *all[MOST_CONTEXTS];
@@ -31,6 +31,7 @@ static int open_contexts(void **state) {
         {.isa = "portable", .threads = 1},
         {.isa = "portable", .threads = 7, .parallel_for = run_in_turn},
         {.isa = "avx2", .threads = 3, .parallel_for = run_in_turn},
+        {.isa = "neon", .threads = 3, .parallel_for = run_in_turn},
         {.isa = "avx512", .threads = 2, .parallel_for = run_in_turn},
     };
     for (int i = 0; i < MOST_CONTEXTS; i++)

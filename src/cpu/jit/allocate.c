@@ -72,11 +72,32 @@ static int preference(const Allocator *allocator, Reg reg) {
     return value->lasting ? value->pin : allocator->virtuals[value->hint].pin;
 }
 
+/* Loads the next register's worth of a port straight away, if it has a use and there is room. */
+static void load_neighbour(Allocator *allocator, Reg reg) {
+    enum { SLACK = 2 };
+    Jit *jit = allocator->jit;
+    const Virtual *value = &allocator->virtuals[reg];
+    const Virtual *next = value + 1;
+    uint64_t empty = unlocked(allocator, BANK_VECTOR) & ~allocator->busy & ~allocator->pins;
+    if (value->home != HOME_PORT || reg + 1 == jit->virtual_count || next->home != HOME_PORT ||
+        next->port != value->port || next->offset != value->offset + value->bytes ||
+        next->physical != NOWHERE || !next->last_use || __builtin_popcountll(empty) <= SLACK)
+        return;
+    hold(allocator, take(allocator, BANK_VECTOR, lowest(empty)), reg + 1);
+    jit->target.load(jit, next->physical, next);
+}
+
+static void load(Allocator *allocator, int physical, Reg reg) {
+    allocator->jit->target.load(allocator->jit, physical, &allocator->virtuals[reg]);
+    if (allocator->jit->target.loads_apart)
+        load_neighbour(allocator, reg);
+}
+
 int allocator_fetch(Allocator *allocator, Reg reg) {
     Virtual *value = &allocator->virtuals[reg];
     if (value->physical == NOWHERE) {
         hold(allocator, take(allocator, value->bank, preference(allocator, reg)), reg);
-        allocator->jit->target.load(allocator->jit, value->physical, value);
+        load(allocator, value->physical, reg);
     }
     return value->physical;
 }
@@ -109,7 +130,7 @@ static int overwritable(Allocator *allocator, Reg source, Reg result) {
         return value->physical;
     int physical = take(allocator, value->bank, preference(allocator, result));
     if (value->physical == NOWHERE)
-        jit->target.load(jit, physical, value);
+        load(allocator, physical, source);
     else
         jit->target.move(jit, physical, value->physical, MAX(value->bytes, MIN_VECTOR_BYTES));
     return physical;

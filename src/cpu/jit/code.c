@@ -19,6 +19,7 @@ Label jit_label(Jit *jit) {
 
 void jit_place(Jit *jit, Label label) {
     jit->labels[label] = mark_here(jit, label);
+    jit->streams[jit->stream].last_label = jit->labels[label].offset;
 }
 
 void jit_refer(Jit *jit, Label label) {
@@ -58,9 +59,42 @@ int32_t jit_frame_room(Jit *jit, int bytes) {
     return offset;
 }
 
+void jit_place_ports(Jit *jit, const uint8_t *registers, int count) {
+    const IrKernel *ir = jit->ir;
+    int taken = 0;
+    jit->port_places = ARENA_NEW(jit->arena, int32_t, ir->port_count);
+    for (IrSection section = IR_PER_LANE; section > IR_PER_CALL; section--) {
+        for (int i = 0; i < ir->port_count; i++) {
+            if (ir->ports[i].section == section)
+                jit->port_places[i] =
+                    taken < count ? registers[taken++] : -1 - jit_frame_room(jit, sizeof(char *));
+        }
+    }
+}
+
 static _Noreturn void raise_no_pages(size_t size) {
     raise_error(LW_ERROR_MEMORY, "out of memory: could not map %zu bytes for a kernel's code",
                 size);
+}
+
+/* Running out of memory is no refusal. */
+static bool is_refusal(int error) {
+    return error != ENOMEM;
+}
+
+static uint8_t *map_pages(size_t size) {
+    return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
+                0);
+}
+
+bool jit_is_permitted(void) {
+    size_t size = (size_t)sysconf(_SC_PAGESIZE);
+    uint8_t *page = map_pages(size);
+    if (page == MAP_FAILED)
+        return true;
+    bool refused = mprotect(page, size, PROT_READ | PROT_EXEC) != 0 && is_refusal(errno);
+    munmap(page, size);
+    return !refused;
 }
 
 /* Nothing raises between mapping the pages and handing them over, so none can leak. */
@@ -71,11 +105,10 @@ bool jit_link(Jit *jit, CpuKernel *kernel) {
         starts[i] = i == STREAM_POOL ? (size_t)round_up((int64_t)size, MAX_VECTOR_BYTES) : size;
         size = starts[i] + (size_t)jit->streams[i].size;
     }
-    if (size > INT32_MAX)
+    if (size > (size_t)jit->target.reach)
         raise_no_pages(size);
     size = (size_t)round_up((int64_t)size, sysconf(_SC_PAGESIZE));
-    uint8_t *pages =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    uint8_t *pages = map_pages(size);
     if (pages == MAP_FAILED)
         raise_no_pages(size);
 
@@ -91,12 +124,13 @@ bool jit_link(Jit *jit, CpuKernel *kernel) {
     }
 
     if (mprotect(pages, size, PROT_READ | PROT_EXEC) != 0) {
-        bool refused = errno != ENOMEM;
+        bool refused = is_refusal(errno);
         munmap(pages, size);
         if (refused)
             return false;
         raise_no_pages(size);
     }
+    /* On Arm, this cleans the data cache and invalidates the instruction cache of every core. */
     __builtin___clear_cache((char *)pages, (char *)pages + size);
     *kernel = (CpuKernel){.scratch_size =
                               jit->frame_size > STACK_FRAME_LIMIT ? (size_t)jit->frame_size : 0,

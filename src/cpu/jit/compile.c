@@ -195,16 +195,9 @@ static void emit_kernel(Jit *jit) {
 }
 
 bool jit_compile(const IrKernel *ir, Isa isa, Arena *scratch, CpuKernel *kernel) {
-#if defined(__x86_64__)
-    bool has_target = isa == ISA_AVX2 || isa == ISA_AVX512;
-#else
-    bool has_target = false;
-#endif
-    if (!has_target)
-        return false;
     Jit jit = {.arena = scratch,
                .isa = isa,
-               .target = x86_target(isa),
+               .target = isa == ISA_NEON ? aarch64_target(ir) : x86_target(isa),
                .memos.arena = scratch,
                .constant_numbering.arena = scratch};
     jit.ir = jit_legalize(&jit, ir);

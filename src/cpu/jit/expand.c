@@ -130,9 +130,11 @@ static void store(Jit *jit, IrValue node, int piece) {
     } else if (!second) {
         jit->target.store(jit, port_piece(jit, node, piece), first);
     } else {
-        for (int half = 0; half < (pairs_fit_one_register(jit, node) ? 1 : 2); half++)
-            jit->target.store(jit, port_piece(jit, node, 2 * piece + half),
-                              jit->target.interleave(jit, node->type, first, second, half));
+        Reg halves[2] = {jit->target.interleave(jit, node->type, first, second, 0)};
+        if (!pairs_fit_one_register(jit, node))
+            halves[1] = jit->target.interleave(jit, node->type, first, second, 1);
+        for (int half = 0; half < 2 && halves[half]; half++)
+            jit->target.store(jit, port_piece(jit, node, 2 * piece + half), halves[half]);
     }
 }
 

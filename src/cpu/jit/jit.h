@@ -34,6 +34,8 @@ typedef enum Condition {
 typedef struct Target {
     int vector_bytes;
     uint64_t registers[BANK_COUNT]; /* with no mask registers, masks are vectors */
+    bool loads_apart; /* no operand can be in memory, but two loads in a row can be one */
+    int32_t reach;    /* the most bytes that a kernel's code and pool can have */
     bool (*lacks)(Isa isa, IrValue node);
 
     /* Selection. These append to the block, for pieces of values with `jit->lanes` lanes. */
@@ -74,6 +76,7 @@ typedef struct Target {
 } Target;
 
 Target x86_target(Isa isa);
+Target aarch64_target(const IrKernel *ir);
 
 /* In the order in which they are laid out. */
 typedef enum Stream { STREAM_ENTRY, STREAM_HOT, STREAM_COLD, STREAM_POOL, STREAM_COUNT } Stream;
@@ -81,6 +84,7 @@ typedef enum Stream { STREAM_ENTRY, STREAM_HOT, STREAM_COLD, STREAM_POOL, STREAM
 typedef struct Bytes {
     uint8_t *bytes;
     int size, capacity;
+    int last_label; /* its offset; instructions on either side of a label cannot be merged */
 } Bytes;
 
 /* Where a label is, or where one is referred to. */
@@ -139,7 +143,8 @@ struct Jit {
     int pattern_room; /* the next free place in the pool's current vector of patterns */
     Mark *labels, *references;
     int label_count, reference_count;
-    int32_t *port_places; /* the target's own */
+    int32_t *port_places;    /* a general register, or -1 - an offset in the frame */
+    uint64_t used_registers; /* for a target that has to save some */
 };
 
 /* ---- Passes ---- */
@@ -166,7 +171,7 @@ static inline Bank jit_bank(const Jit *jit, IrType type) {
     return ir_is_mask(type) && jit->target.registers[BANK_MASK] ? BANK_MASK : BANK_VECTOR;
 }
 static inline int jit_piece_count(const Jit *jit, IrType type, int lanes) {
-    return MAX(1, (lanes * ir_size(type)) >> __builtin_ctz((unsigned)jit->target.vector_bytes));
+    return MAX(1, (lanes * ir_size(type)) >> log2_of(jit->target.vector_bytes));
 }
 /* The bytes, lanes and register width of one piece of the node being expanded. */
 static inline int jit_piece_bytes(const Jit *jit, IrType type) {
@@ -218,8 +223,14 @@ Reg jit_port_value(Jit *jit, int port, int offset, int bytes);
 Reg jit_splat(Jit *jit, Bank bank, int size, uint64_t bits);
 /* The constant with these bytes, a whole register of them. */
 Reg jit_vector(Jit *jit, const void *bytes);
+/* The constant whose lane i is first + i * stride. */
+Reg jit_sequence(Jit *jit, int size, int first, int stride);
 /* NULL unless the value is a constant that repeats every 64 bits. */
 const uint64_t *jit_pattern(const Jit *jit, Reg value);
+static inline bool jit_has_pattern(const Jit *jit, Reg value, uint64_t bits) {
+    const uint64_t *pattern = jit_pattern(jit, value);
+    return pattern && *pattern == bits;
+}
 /* The instruction that makes a value with a single user, or NULL. */
 const Instruction *jit_absorbable(const Jit *jit, Reg value);
 
@@ -255,6 +266,8 @@ void jit_refer(Jit *jit, Label label);
 int32_t jit_pool_offset(Jit *jit, const Virtual *value, bool whole);
 /* Reserves bytes of the frame, which is aligned to a vector. */
 int32_t jit_frame_room(Jit *jit, int bytes);
+/* Gives these general registers to the ports that move, those that do so with each lane first. */
+void jit_place_ports(Jit *jit, const uint8_t *registers, int count);
 
 /* The start of the pool. */
 enum { POOL_LABEL = 0 };

@@ -10,6 +10,10 @@ typedef int32_t Reg;
 /* Physical registers of both banks are numbered together. */
 enum { PHYSICAL_COUNT = 40, NOWHERE = -1, MIN_VECTOR_BYTES = 16, MAX_VECTOR_BYTES = 64 };
 
+static inline int log2_of(int power_of_two) {
+    return __builtin_ctz((unsigned)power_of_two);
+}
+
 typedef enum Bank { BANK_VECTOR, BANK_MASK, BANK_COUNT } Bank;
 
 /* Where a value can be read from memory. Loads and constants are values with a home and no

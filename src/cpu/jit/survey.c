@@ -121,6 +121,9 @@ enum { SHORT_CHAIN = 48, LONG_CHAIN = 100 };
 static int bearable_pressure(const Jit *jit, int chain, int vectors) {
     enum { LITTLE_SPILLING = 24 };
     int registers = __builtin_popcountll(jit->target.registers[BANK_VECTOR]);
+    /* Where each reload is an instruction of its own, spills soon cost more than latency. */
+    if (vectors > 2 && jit->target.loads_apart)
+        return vectors > 4 ? LITTLE_SPILLING : 3 * registers / 2;
     if (vectors > 2 && chain < SHORT_CHAIN && !jit->ir->carry_lanes)
         return LITTLE_SPILLING;
     return vectors > 4 ? 5 * registers / 2 : 5 * registers;

@@ -48,6 +48,14 @@ Reg jit_vector(Jit *jit, const void *bytes) {
     return intern(jit, BANK_VECTOR, bytes, (size_t)jit->target.vector_bytes, NULL);
 }
 
+Reg jit_sequence(Jit *jit, int size, int first, int stride) {
+    uint8_t bytes[MAX_VECTOR_BYTES + sizeof(int64_t)];
+    int64_t value = first;
+    for (int at = 0; at < jit->target.vector_bytes; at += size, value += stride)
+        memcpy(bytes + at, &value, sizeof value);
+    return jit_vector(jit, bytes);
+}
+
 const uint64_t *jit_pattern(const Jit *jit, Reg value) {
     if (jit->virtuals[value].home != HOME_CONSTANT)
         return NULL;

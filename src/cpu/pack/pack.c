@@ -22,6 +22,11 @@ static Units units_of(Isa isa) {
         if (avx512_permutes())
             units.permutes = avx512_permutes();
     }
+#elif defined(__AARCH64EL__)
+    if (isa == ISA_NEON) {
+        units.vectors[units.vector_count++] = neon_vectors();
+        units.permutes = neon_permutes();
+    }
 #else
     (void)isa;
 #endif

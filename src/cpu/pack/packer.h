@@ -119,6 +119,8 @@ static inline bool is_small_permutation(int64_t loads, int64_t stores) {
 const VectorUnit *portable_vectors(void);
 const VectorUnit *avx2_vectors(void);
 const VectorUnit *avx512_vectors(void);
+const VectorUnit *neon_vectors(void);
+const PermuteUnit *neon_permutes(void);
 const PermuteUnit *avx2_permutes(void);
 /* NULL on the first CPUs with AVX-512, which cannot move bytes between lanes. */
 const PermuteUnit *avx512_permutes(void);

@@ -8,6 +8,7 @@
 
 Isa avx2 = ISA_AVX2;
 Isa avx512 = ISA_AVX512;
+Isa neon = ISA_NEON;
 
 Isa isa_under_test(void **state) {
     Isa isa = *(const Isa *)*state;

@@ -31,11 +31,13 @@ void store_to_new_port(IrSection section, IrValue value);
 
 /* Skips the test, visibly, unless the CPU has the instruction set that `state` points to. */
 Isa isa_under_test(void **state);
-extern Isa avx2, avx512;
-#define FOR_EACH_ISA(test)                                                                         \
-    {#test " (avx2)", test, NULL, NULL, &avx2}, {                                                  \
-#test " (avx512)", test, NULL, NULL, &avx512                                               \
-    }
+extern Isa avx2, avx512, neon;
+#define ON_ISA(test, isa) ((struct CMUnitTest){#test " (" #isa ")", test, NULL, NULL, &(isa)})
+#if defined(__aarch64__)
+#define FOR_EACH_ISA(test) ON_ISA(test, neon)
+#else
+#define FOR_EACH_ISA(test) ON_ISA(test, avx2), ON_ISA(test, avx512)
+#endif
 
 typedef struct Comparison {
     Arena arena;

@@ -25,7 +25,8 @@ Fenced fenced_create(size_t size, bool fence_after) {
     size_t usable = (size + page - 1) / page * page;
     char *mapping = mmap(NULL, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_true(mapping != MAP_FAILED);
-    assert_int_equal(mprotect(mapping + page, usable, PROT_READ | PROT_WRITE), 0);
+    if (usable) /* qemu refuses an empty range */
+        assert_int_equal(mprotect(mapping + page, usable, PROT_READ | PROT_WRITE), 0);
     return (Fenced){mapping + page + (fence_after ? usable - size : 0), mapping, usable + 2 * page};
 }
 

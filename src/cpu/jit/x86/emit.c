@@ -40,12 +40,12 @@ void x86_move(Jit *jit, int to, int from, int bytes) {
 
 static void load_bytes(Jit *jit, int to, Operand from, int bytes) {
     static const int opcodes[] = {X86_PBROADCASTB, X86_PBROADCASTW, X86_MOVD, X86_MOVQ};
-    vector(jit, bytes < 16 ? opcodes[x86_log2(bytes)] : X86_MOVUPS,
+    vector(jit, bytes < 16 ? opcodes[log2_of(bytes)] : X86_MOVUPS,
            (Fields){.width = MAX(bytes, 16), .reg = to, .rm = from});
 }
 
 static void store_bytes(Jit *jit, Operand to, int from, int bytes) {
-    vector(jit, bytes < 16 ? X86_PEXTRB + x86_log2(bytes) : X86_MOVUPS_STORE,
+    vector(jit, bytes < 16 ? X86_PEXTRB + log2_of(bytes) : X86_MOVUPS_STORE,
            (Fields){.width = MAX(bytes, 16), .reg = from, .rm = to});
 }
 
@@ -142,7 +142,7 @@ static int start_piecewise(Jit *jit, const Virtual *address, Label whole, Label 
         x86_jump(jit, JUMP_IF_LESS, nothing);
     }
     if (size > 1)
-        x86_immediate(jit, IMMEDIATE_SHL, RCX, x86_log2(size));
+        x86_immediate(jit, IMMEDIATE_SHL, RCX, log2_of(size));
     return size;
 }
 
@@ -170,7 +170,7 @@ static void load_piecewise(Jit *jit, const Virtual *address, int to) {
             vector(jit, X86_INSERTF128, (Fields){32, to, to, next, .immediate = 0});
         } else {
             vector(jit, X86_PSLLDQ, (Fields){16, to, to, itself, .immediate = chunk});
-            vector(jit, X86_PINSRB + x86_log2(chunk), (Fields){16, to, to, next, .immediate = 0});
+            vector(jit, X86_PINSRB + log2_of(chunk), (Fields){16, to, to, next, .immediate = 0});
         }
         jit_place(jit, skip);
     }

@@ -1,11 +1,6 @@
 /* Selects instructions for bits, comparisons and choices. */
 #include "cpu/jit/x86/x86.h"
 
-static bool has_pattern(const Jit *jit, Reg value, uint64_t bits) {
-    const uint64_t *pattern = jit_pattern(jit, value);
-    return pattern && *pattern == bits;
-}
-
 /* The instruction for a value with one user, if it is of the table and has no mask yet. */
 static const Instruction *unmasked_source(const Jit *jit, Reg value) {
     const Instruction *source = jit_absorbable(jit, value);
@@ -76,7 +71,7 @@ static Reg masked_comparison(Jit *jit, Reg comparison, Reg mask) {
 }
 
 static Reg mask_logic(Jit *jit, IrPrimitive primitive, Reg a, Reg b) {
-    if (primitive == IR_XOR && has_pattern(jit, b, UINT64_MAX))
+    if (primitive == IR_XOR && jit_has_pattern(jit, b, UINT64_MAX))
         return x86_unary(jit, X86_KNOTQ, 16, a, 0);
     Reg both = primitive == IR_AND ? masked_comparison(jit, b, a) : 0;
     if (both)
@@ -92,7 +87,7 @@ static Reg complement_of(const Jit *jit, Reg value) {
     if (source && source->opcode == X86_KNOTQ)
         return source->sources[FLEXIBLE];
     return source && bitwise_family(source->opcode) == X86_XORPS &&
-                   has_pattern(jit, source->sources[FLEXIBLE], UINT64_MAX)
+                   jit_has_pattern(jit, source->sources[FLEXIBLE], UINT64_MAX)
                ? source->sources[FIRST]
                : 0;
 }
@@ -142,7 +137,7 @@ Reg x86_compare(Jit *jit, IrPrimitive primitive, IrType type, Reg a, Reg b) {
     if (!x86_has_avx512(jit))
         return compare_integer_vectors(jit, primitive, type, a, b);
     const Instruction *source = unmasked_source(jit, a);
-    if (primitive == IR_NOT_EQUAL && has_pattern(jit, b, 0) && source &&
+    if (primitive == IR_NOT_EQUAL && jit_has_pattern(jit, b, 0) && source &&
         bitwise_family(source->opcode) == X86_ANDPS)
         return x86_binary(jit, x86_for_integer(X86_PTESTMB, type), width, source->sources[FIRST],
                           source->sources[FLEXIBLE], 0);
@@ -153,9 +148,9 @@ Reg x86_compare(Jit *jit, IrPrimitive primitive, IrType type, Reg a, Reg b) {
 /* ---- Choices ---- */
 
 static Reg blend_vectors(Jit *jit, IrType type, Reg mask, Reg a, Reg b) {
-    if (has_pattern(jit, b, 0))
+    if (jit_has_pattern(jit, b, 0))
         return x86_bitwise(jit, IR_AND, type, mask, a);
-    if (has_pattern(jit, a, 0))
+    if (jit_has_pattern(jit, a, 0))
         return x86_bitwise(jit, IR_AND_NOT, type, b, mask);
     int opcode = ir_size(type) < 4 ? X86_PBLENDVB : x86_for_float(X86_BLENDVPS, type);
     return x86_add(jit, (Instruction){.opcode = (uint16_t)opcode,
@@ -165,7 +160,7 @@ static Reg blend_vectors(Jit *jit, IrType type, Reg mask, Reg a, Reg b) {
 
 /* Puts the mask on the instruction that makes `a`, where it can take one. */
 static Reg blend_with_mask(Jit *jit, IrType type, Reg mask, Reg a, Reg b) {
-    bool clears = has_pattern(jit, b, 0);
+    bool clears = jit_has_pattern(jit, b, 0);
     const Instruction *source = unmasked_source(jit, a);
     Instruction masked = {.width = (uint8_t)jit_width(jit, type), .sources[FLEXIBLE] = a};
     if (source && x86_opcodes[source->opcode].element == ir_size(type) &&
@@ -204,7 +199,7 @@ void x86_test_any(Jit *jit, IrValue mask) {
     }
     Instruction test = {.width = MIN_VECTOR_BYTES, .flags = HAS_EFFECT};
     if (tests_two) {
-        test.opcode = (uint16_t)(X86_KORTESTB + x86_log2(lanes / 8));
+        test.opcode = (uint16_t)(X86_KORTESTB + log2_of(lanes / 8));
         test.sources[FIRST] = before ? before : last;
         test.sources[FLEXIBLE] = last;
     } else {

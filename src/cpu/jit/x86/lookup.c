@@ -87,7 +87,7 @@ static Reg look_up_column(Jit *jit, Column column, Reg index) {
     Reg leaves[MAX_LEAVES] = {0};
     for (int i = 0; i < count; i++)
         leaves[i] = permute(jit, column, i, index);
-    for (int place = x86_log2(lanes); count > 1; count /= 2, place++) {
+    for (int place = log2_of(lanes); count > 1; count /= 2, place++) {
         for (int i = 0; i < count; i += 2)
             leaves[i / 2] = choose_by_bit(jit, column.type, index, place, leaves[i + 1], leaves[i]);
     }

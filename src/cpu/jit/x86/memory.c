@@ -12,7 +12,7 @@ Reg x86_active(Jit *jit, IrType type, int parts, int first, int count) {
         return left;
     Reg limit = x86_broadcast(jit, ir_integer_type(type), left);
     return x86_binary(jit, x86_for_integer(X86_PCMPGTB, type), count * ir_size(type), limit,
-                      x86_sequence(jit, ir_size(type), 0, 1), 0);
+                      jit_sequence(jit, ir_size(type), 0, 1), 0);
 }
 
 static Instruction access(const Jit *jit, int opcode, Reg address) {

@@ -2,6 +2,7 @@
  * their own instructions go later if nothing else uses them. */
 #include <string.h>
 
+#include "cpu/jit/idioms.h"
 #include "cpu/jit/x86/x86.h"
 
 static inline Instruction *add(Jit *jit, int opcode, int width, int immediate) {
@@ -44,14 +45,6 @@ Reg x86_ternary(Jit *jit, int opcode, int width, const Reg sources[3], int immed
 Reg x86_unary(Jit *jit, int opcode, int width, Reg source, int immediate) {
     bool reversed = x86_opcodes[opcode].flags & REVERSED;
     return x86_binary(jit, opcode, width, reversed ? source : 0, reversed ? 0 : source, immediate);
-}
-
-Reg x86_sequence(Jit *jit, int size, int first, int stride) {
-    uint8_t bytes[MAX_VECTOR_BYTES + sizeof(int64_t)];
-    int64_t value = first;
-    for (int at = 0; at < jit->target.vector_bytes; at += size, value += stride)
-        memcpy(bytes + at, &value, sizeof value);
-    return jit_vector(jit, bytes);
 }
 
 static bool is_shift(IrValue node) {
@@ -132,12 +125,6 @@ bool x86_exchange(Instruction *instruction, int lower, int higher) {
 
 /* ---- Arithmetic ---- */
 
-static bool is_negation(const Jit *jit, IrValue node) {
-    IrValue sign = node->arguments[1];
-    return node->primitive == IR_XOR && node->section == jit->block->section &&
-           sign->primitive == IR_CONSTANT && sign->immediate == bit(8 * ir_size(node->type) - 1);
-}
-
 static Reg fused(Jit *jit, IrValue node, int piece) {
     Reg sources[3];
     int signs = 0;
@@ -193,13 +180,6 @@ static Reg shift(Jit *jit, IrValue node, int piece) {
     return x86_unary(jit, X86_PSLLW + member, width, x, bits);
 }
 
-static bool is_integer_abs(IrValue node) {
-    IrValue negated = node->arguments[1];
-    return node->primitive == IR_MAX && ir_is_integer(node->type) && negated &&
-           negated->primitive == IR_SUB && negated->arguments[1] == node->arguments[0] &&
-           negated->arguments[0]->primitive == IR_CONSTANT && !negated->arguments[0]->immediate;
-}
-
 static Reg round_to_whole(Jit *jit, IrValue node, Reg x) {
     enum { QUIETLY = 8 };
     static const int modes[] = {[IR_ROUND] = 0, [IR_FLOOR] = 1, [IR_CEIL] = 2, [IR_TRUNC] = 3};
@@ -222,7 +202,7 @@ static Reg lane_numbers(Jit *jit, IrValue node, int piece) {
         return x86_binary(jit, add, width, jit_piece(jit, node, piece - 1),
                           jit_splat(jit, BANK_VECTOR, size, (uint64_t)lanes), 0);
     Reg first = x86_broadcast(jit, node->type, from_general(jit, X86_LANE_INDEX, 0));
-    return x86_binary(jit, add, width, first, x86_sequence(jit, size, 0, 1), 0);
+    return x86_binary(jit, add, width, first, jit_sequence(jit, size, 0, 1), 0);
 }
 
 /* The primitives that are one instruction: where its families for integers and floats start. */

@@ -1,4 +1,5 @@
 /* Selects instructions that move lanes: changes of width, and pairs. */
+#include "cpu/jit/idioms.h"
 #include "cpu/jit/x86/x86.h"
 
 /* Puts the quarters of a 32-byte vector in the order 0, 2, 1, 3. */
@@ -53,7 +54,7 @@ Reg x86_widen(Jit *jit, IrValue node, Reg source) {
 static Reg join_masks(Jit *jit, Reg *sources, int count, int lanes) {
     for (; count > 1; count /= 2, lanes *= 2) {
         for (int i = 0; i < count; i += 2)
-            sources[i / 2] = x86_binary(jit, X86_KUNPCKBW + x86_log2(lanes / 8), 32, sources[i + 1],
+            sources[i / 2] = x86_binary(jit, X86_KUNPCKBW + log2_of(lanes / 8), 32, sources[i + 1],
                                         sources[i], 0);
     }
     return sources[0];
@@ -62,8 +63,8 @@ static Reg join_masks(Jit *jit, Reg *sources, int count, int lanes) {
 /* The even or odd numbers of two whole registers. */
 static Reg alternate_numbers(Jit *jit, int size, Reg low, Reg high, int part) {
     if (x86_has_avx512(jit))
-        return x86_ternary(jit, X86_PERMT2W + x86_log2(size) - 1, 64,
-                           (Reg[]){low, x86_sequence(jit, size, part, 2), high}, 0);
+        return x86_ternary(jit, X86_PERMT2W + log2_of(size) - 1, 64,
+                           (Reg[]){low, jit_sequence(jit, size, part, 2), high}, 0);
     Reg halves = size == 4 ? x86_binary(jit, X86_SHUFPS, 32, low, high, part ? 0xdd : 0x88)
                            : x86_binary(jit, part ? X86_UNPCKHPD : X86_UNPCKLPD, 32, low, high, 0);
     return x86_unary(jit, X86_PERMQ_FIXED, 32, halves, CROSS_MIDDLE);
@@ -91,14 +92,6 @@ static void clear_upper_bits(Jit *jit, IrType kept, int size, int width, Reg *so
     Reg bits = jit_splat(jit, BANK_VECTOR, size, ir_ones(kept));
     for (int i = 0; i < count; i++)
         sources[i] = x86_binary(jit, X86_ANDPS, width, sources[i], bits, 0);
-}
-
-/* Whether a narrowing keeps the upper halves of what its argument shifts down. */
-static bool keeps_upper_halves(IrValue node) {
-    IrValue shift = node->arguments[0];
-    return shift->primitive == IR_SHIFT_RIGHT && shift->type == node->type + 1 &&
-           shift->arguments[1]->primitive == IR_CONSTANT &&
-           shift->arguments[1]->immediate == 8 * (uint64_t)ir_size(node->type);
 }
 
 static Reg narrow_by_packing(Jit *jit, IrValue node, Reg *sources, int count) {

@@ -3,8 +3,8 @@
 
 enum { LOOP_ALIGNMENT = 32, UNSAVED_PORT_REGISTERS = 2 };
 
-/* The first two need no saving. A port's place is one of these, or -1 - its offset in the frame. */
-static const General port_registers[] = {R10, R11, RBX, R12, R13, R14, R15};
+/* The first two need no saving. */
+static const uint8_t port_registers[] = {R10, R11, RBX, R12, R13, R14, R15};
 
 void x86_scalar(Jit *jit, Scalar scalar, General reg, Operand rm) {
     jit_wrote(jit, x86_encode_scalar(jit_room(jit), scalar, reg, rm));
@@ -54,20 +54,6 @@ Operand x86_at_lane(Jit *jit, General row, int port, int32_t offset) {
     return x86_indexed(row, RCX, 8, offset);
 }
 
-static void place_ports(Jit *jit) {
-    const IrKernel *ir = jit->ir;
-    int taken = 0;
-    jit->port_places = ARENA_NEW(jit->arena, int32_t, ir->port_count);
-    for (IrSection section = IR_PER_LANE; section > IR_PER_CALL; section--) {
-        for (int i = 0; i < ir->port_count; i++) {
-            if (ir->ports[i].section == section)
-                jit->port_places[i] = taken < COUNT_OF(port_registers)
-                                          ? (int32_t)port_registers[taken++]
-                                          : -1 - jit_frame_room(jit, sizeof(char *));
-        }
-    }
-}
-
 /* Moves or adds one field of each port's argument to its row pointer. */
 static void update_ports(Jit *jit, Scalar to_register, Scalar to_memory, size_t field) {
     load_ports(jit);
@@ -104,7 +90,7 @@ static void prefetch(Jit *jit, int port, IrPrefetch ahead) {
 /* ---- Loops ---- */
 
 static void begin(Jit *jit) {
-    place_ports(jit);
+    jit_place_ports(jit, port_registers, COUNT_OF(port_registers));
     update_ports(jit, SCALAR_MOV, SCALAR_MOV_TO, offsetof(PortArgument, base));
     x86_scalar(jit, SCALAR_MOV, ROWS_LEFT, x86_memory(ARGUMENTS, offsetof(KernelArguments, rows)));
 }
@@ -133,7 +119,7 @@ static void limit_to_head(Jit *jit, int port, int alignment) {
     x86_scalar(jit, SCALAR_SUB, LANES_LEFT, place_of(jit, port));
     x86_immediate(jit, IMMEDIATE_AND, LANES_LEFT, alignment - 1);
     x86_immediate(jit, IMMEDIATE_SHR, LANES_LEFT,
-                  x86_log2(port_element_size(&jit->ir->ports[port])));
+                  log2_of(port_element_size(&jit->ir->ports[port])));
     if (!x86_head_starts_early(jit))
         return;
     x86_scalar(jit, SCALAR_XOR, RCX, x86_register(RCX));
@@ -177,7 +163,7 @@ static int list_saved_registers(const Jit *jit, General *saved) {
         moving_ports += jit->ir->ports[i].section != IR_PER_CALL;
     int count = 0;
     for (int i = UNSAVED_PORT_REGISTERS; i < MIN(moving_ports, COUNT_OF(port_registers)); i++)
-        saved[count++] = port_registers[i];
+        saved[count++] = (General)port_registers[i];
     if (jit->frame_size)
         saved[count++] = FRAME;
     return count;
@@ -216,6 +202,7 @@ Target x86_target(Isa isa) {
     return (Target){
         .vector_bytes = is_avx512 ? 64 : 32,
         .registers = {bit(is_avx512 ? 32 : 16) - 1, is_avx512 ? 0xfeULL << FIRST_MASK : 0},
+        .reach = INT32_MAX,
         .lacks = x86_lacks,
         .compute = x86_compute,
         .widen = x86_widen,

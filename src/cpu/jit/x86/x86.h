@@ -46,10 +46,6 @@ static inline bool x86_head_starts_early(const Jit *jit) {
     return x86_has_avx512(jit) && jit->ir->streaming && !jit->ir->carry_lanes;
 }
 
-static inline int x86_log2(int power_of_two) {
-    return __builtin_ctz((unsigned)power_of_two);
-}
-
 /* The member of a family of four, or of a PS and PD pair. */
 static inline int x86_for_integer(int first, IrType type) {
     return first + (int)ir_integer_type(type);
@@ -65,8 +61,6 @@ Reg x86_add(Jit *jit, Instruction model);
 Reg x86_binary(Jit *jit, int opcode, int width, Reg first, Reg flexible, int immediate);
 Reg x86_unary(Jit *jit, int opcode, int width, Reg source, int immediate);
 Reg x86_ternary(Jit *jit, int opcode, int width, const Reg sources[3], int immediate);
-/* The constant whose lane i is first + i * stride. */
-Reg x86_sequence(Jit *jit, int size, int first, int stride);
 
 bool x86_lacks(Isa isa, IrValue node);
 bool x86_exchange(Instruction *instruction, int lower, int higher);

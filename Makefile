@@ -39,7 +39,7 @@ CTEST = ctest --test-dir build/$(1) --parallel $(JOBS) --output-on-failure --no-
 
 .NOTPARALLEL:
 .PHONY: demo test test-c test-sanitize test-serial test-cross test-python lint lint-c lint-python \
-        format bench accuracy generate clean
+        format bench accuracy generate clean cross-tools
 
 demo:
 	@tools/install-packages $(BUILD_PACKAGES)
@@ -115,9 +115,10 @@ generate:
 clean:
 	rm -rf build
 
-configure-cross: build/arm64/unpacked
-build/arm64/unpacked:
+configure-cross: cross-tools build/arm64/unpacked
+cross-tools:
 	@tools/install-packages $(CROSS_PACKAGES)
+build/arm64/unpacked:
 	@tools/unpack-foreign-packages arm64 $(@D) libcmocka-dev libcmocka0
 	@touch $@
 

@@ -86,6 +86,7 @@ static IrValue idiom(int number, IrValue a, IrValue b, IrValue c) {
     IrValue zero = ir_like(a, 0);
     IrValue less = ir_less(a, b);
     IrValue bits = ir_as_integer(a);
+    IrValue sign = ir_bits_like(bits, bit(8 * ir_size(a->type) - 1));
     IrValue others[] = {
         ir_abs(a),
         ir_select(less, ir_add(b, c), a),
@@ -97,6 +98,22 @@ static IrValue idiom(int number, IrValue a, IrValue b, IrValue c) {
         ir_not_equal(ir_and(bits, ir_as_integer(b)), ir_like(bits, 0)),
         ir_and(ir_not(bits), ir_as_integer(b)),
         ir_convert(IR_RESIZE_MASK, less, IR_M8),
+        ir_or(ir_not(bits), ir_as_integer(b)),
+        ir_and_not(ir_as_integer(b), ir_not(bits)),
+        ir_or(ir_and(bits, sign), ir_and_not(ir_as_integer(b), sign)),
+        ir_or(ir_and(bits, ir_like(bits, 5)), ir_and(ir_as_integer(b), ir_like(bits, -6))),
+        ir_or(ir_and(bits, ir_like(bits, 5)), ir_and(ir_as_integer(b), ir_like(bits, -5))),
+        ir_add(ir_mul(a, b), c),
+        ir_add(ir_as_integer(b), ir_shift_right(bits, ir_like(bits, 3))),
+        ir_add(ir_shift_right_signed(bits, ir_like(bits, 3)), ir_as_integer(b)),
+        ir_less(ir_abs(a), ir_abs(b)),
+        ir_less_equal(ir_abs(a), ir_like(a, 1)),
+        ir_less(ir_like(a, -1), ir_abs(a)),
+        ir_min(ir_like(a, 1), a),
+        ir_max(zero, a),
+        ir_max(a, ir_like(a, 1)),
+        ir_min(ir_add(a, b), ir_like(a, 1)),
+        ir_max(ir_add(a, b), zero),
         ir_convert(IR_NARROW, ir_shift_right(bits, ir_like(bits, 4 * ir_size(bits->type))),
                    bits->type == IR_I8 ? IR_I8 : bits->type - 1),
         ir_select(ir_not_equal(load_from_new_port(a->builder, IR_PER_LANE, IR_I8),

@@ -121,11 +121,11 @@ enum { SHORT_CHAIN = 48, LONG_CHAIN = 100 };
 static int bearable_pressure(const Jit *jit, int chain, int vectors) {
     enum { LITTLE_SPILLING = 24 };
     int registers = __builtin_popcountll(jit->target.registers[BANK_VECTOR]);
+    if (vectors > 2 && chain < SHORT_CHAIN && !jit->ir->carry_lanes)
+        return LITTLE_SPILLING;
     /* Where each reload is an instruction of its own, spills soon cost more than latency. */
     if (vectors > 2 && jit->target.loads_apart)
         return vectors > 4 ? LITTLE_SPILLING : 3 * registers / 2;
-    if (vectors > 2 && chain < SHORT_CHAIN && !jit->ir->carry_lanes)
-        return LITTLE_SPILLING;
     return vectors > 4 ? 5 * registers / 2 : 5 * registers;
 }
 
@@ -149,20 +149,44 @@ static void choose_step(Jit *jit, UsualPath path, int widest) {
     jit->step = step;
 }
 
-/* Mask registers are few. If they run out, a mask with one use is made where it is used, piece by
- * piece. Making it makes its own deferred arguments, so a run of them is kept short. */
-static void defer_masks(Jit *jit) {
+/* A node with one use is then made where it is used, piece by piece. Making it makes its own
+ * deferred arguments, so a run of them is kept short. */
+static void defer(Jit *jit, IrValue node) {
     enum { LONGEST_RUN = 4 };
+    int run = 1;
+    for (int k = 0; k < 3 && node->arguments[k]; k++)
+        run = MAX(run, 1 + jit->nodes[node->arguments[k]->index].deferral);
+    if (jit->nodes[node->index].uses == 1 && run <= LONGEST_RUN)
+        jit->nodes[node->index].deferral = (uint8_t)run;
+}
+
+/* With narrow registers the accumulators take half of them. A plain reduction still has room to
+ * take them all in each step, if it finishes one before it starts the next. */
+static bool reduce_piece_by_piece(Jit *jit, UsualPath path) {
+    enum { LONGEST_BODY = 24 };
+    if (!jit->target.loads_apart || !jit->ir->carry_lanes || path.count > LONGEST_BODY)
+        return false;
+    for (int i = 0; i < path.count; i++) {
+        IrPrimitive primitive = path.nodes[i]->primitive;
+        if (primitive == IR_STORE || primitive == IR_COLD_BEGIN || primitive == IR_LOOKUP)
+            return false;
+    }
+    for (int i = 0; i < path.count; i++) {
+        if (!(ir_primitives[path.nodes[i]->primitive].flags & IR_IMPURE))
+            defer(jit, path.nodes[i]);
+    }
+    jit->step = jit->ir->carry_lanes;
+    measure_pressure(jit, path, jit->partial_step);
+    return true;
+}
+
+/* Mask registers are few, and may run out. */
+static void defer_masks(Jit *jit) {
     if (jit->pressure[BANK_MASK] <= __builtin_popcountll(jit->target.registers[BANK_MASK]))
         return;
     for (int i = jit->ir->start[IR_PER_LANE]; i < jit->ir->start[IR_FOLD]; i++) {
-        IrValue node = jit->ir->nodes[i];
-        if (!ir_is_mask(node->type) || jit->nodes[i].uses != 1)
-            continue;
-        int run = 1;
-        for (int k = 0; k < 3 && node->arguments[k]; k++)
-            run = MAX(run, 1 + jit->nodes[node->arguments[k]->index].deferral);
-        jit->nodes[i].deferral = (uint8_t)(run <= LONGEST_RUN ? run : 0);
+        if (ir_is_mask(jit->ir->nodes[i]->type))
+            defer(jit, jit->ir->nodes[i]);
     }
 }
 
@@ -199,7 +223,8 @@ void jit_survey(Jit *jit) {
     }
     jit->hot_cost = path.count;
     jit->partial_step = choose_partial_step(jit, widest, narrowest_carry);
-    choose_step(jit, path, widest);
+    if (!reduce_piece_by_piece(jit, path))
+        choose_step(jit, path, widest);
     defer_masks(jit);
     make_room_for_pieces(jit);
 }

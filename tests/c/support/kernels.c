@@ -149,6 +149,8 @@ uint64_t interesting_bits(Random *random, IrType type) {
         uint64_t power = choice % 4 == 1 ? 0 : bit((int)(bits % (8U * (unsigned)ir_size(type))));
         return ((choice & 8 ? -power : power) + (choice >> 8) % 3 - 1) & ir_ones(type);
     }
+    if (choice % 64 == 1) /* a signalling NaN */
+        return type == IR_F32 ? 0x7f800001 : 0x7ff0000000000001;
     double wide = interesting_number(random);
     float narrow = (float)wide;
     return ir_read_bits(type, type == IR_F32 ? (void *)&narrow : (void *)&wide);

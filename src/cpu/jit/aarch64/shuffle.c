@@ -14,6 +14,17 @@ Reg neon_broadcast(Jit *jit, IrType type, Reg source) {
     return neon_unary(jit, NEON_DUP, type, source, 0);
 }
 
+/* Lets the parts of a register share its load. */
+static Reg first_load_of(Jit *jit, Reg value) {
+    Virtual state = jit->virtuals[value];
+    if (state.home != HOME_PORT)
+        return value;
+    Reg *first = jit_memo(jit, (int32_t[]){NEON_LD1, state.port, state.offset, 0});
+    if (!*first)
+        *first = value;
+    return *first;
+}
+
 /* ---- Changes of width ---- */
 
 /* One TBL does the work of two or three doublings, from any offset. It copies a mask's byte, and
@@ -41,6 +52,13 @@ Reg neon_widen(Jit *jit, IrValue node, Reg source) {
     if (part && (!doubles || part->immediate == NEON_BYTES / 2)) {
         offset = part->immediate;
         source = part->sources[FIRST];
+    }
+    Virtual half = jit->virtuals[source];
+    if (doubles && !offset && half.home == HOME_PORT && jit->block->section == IR_PER_LANE &&
+        jit_piece_bytes(jit, from) == NEON_BYTES) {
+        offset = half.offset % NEON_BYTES;
+        source =
+            first_load_of(jit, jit_port_value(jit, half.port, half.offset - offset, NEON_BYTES));
     }
     if (!doubles)
         return widen_by_table(jit, node, source, offset);
@@ -85,17 +103,6 @@ Reg neon_narrow(Jit *jit, IrValue node, Reg *sources, int count) {
 
 /* ---- Pairs ----
  * LD2 and ST2 take a shuffle for each register too, and would need registers that are adjacent. */
-
-/* Lets the two parts share their loads. */
-static Reg first_load_of(Jit *jit, Reg value) {
-    Virtual state = jit->virtuals[value];
-    if (state.home != HOME_PORT)
-        return value;
-    Reg *first = jit_memo(jit, (int32_t[]){NEON_LD1, state.port, state.offset, 0});
-    if (!*first)
-        *first = value;
-    return *first;
-}
 
 Reg neon_deinterleave(Jit *jit, IrType type, Reg low, Reg high, int part) {
     low = first_load_of(jit, low);

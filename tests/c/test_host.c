@@ -177,7 +177,7 @@ static void the_callers_float_state_changes_nothing_and_is_kept(void **state) {
     _mm_setcsr(_mm_getcsr() | flush_subnormals);
     feenableexcept(FE_UNDERFLOW | FE_INVALID);
 #elif defined(__aarch64__)
-    fpu_control_t control, control_after, flush_subnormals = 1 << 24;
+    uint64_t control, control_after, flush_subnormals = 1 << 24;
     _FPU_GETCW(control);
     control |= flush_subnormals;
     _FPU_SETCW(control);

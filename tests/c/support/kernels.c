@@ -186,6 +186,12 @@ static void check_kernel(void *argument) {
 void comparison_compile(Comparison *comparison, Isa isa, bool streaming) {
     IrKernel *ir = ir_finish(comparison->builder);
     ir->streaming = streaming;
+    IrPrefetch *prefetches = ARENA_NEW(&comparison->arena, IrPrefetch, ir->port_count);
+    for (int i = 0; i < ir->port_count; i++) {
+        if (ir->ports[i].section == IR_PER_LANE)
+            prefetches[i] = (IrPrefetch){(i % 5 - 1) * 2048, 4 * (i % 3)};
+    }
+    ir->prefetches = streaming ? prefetches : NULL;
     comparison->ir = ir;
     if (arena_try(check_kernel, comparison) != LW_OK)
         fail_msg("%s", lw_last_error());

@@ -46,7 +46,7 @@ typedef struct Comparison {
     CpuKernel jit, interpreter;
 } Comparison;
 
-/* Build the kernel with `builder` between the first two. */
+/* Build the kernel with `builder` between the first two. A streaming one also prefetches. */
 void comparison_begin(Comparison *comparison);
 void comparison_compile(Comparison *comparison, Isa isa, bool streaming);
 /* Runs both back ends on operands with random contents, alignments and row strides, next to

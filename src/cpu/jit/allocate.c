@@ -72,24 +72,34 @@ static int preference(const Allocator *allocator, Reg reg) {
     return value->lasting ? value->pin : allocator->virtuals[value->hint].pin;
 }
 
-/* Loads the next register's worth of a port straight away, if it has a use and there is room. */
+/* The value that follows one in a port's memory and is still to be loaded, or none. It would have
+ * been made soon after. */
+static Reg neighbour_of(const Allocator *allocator, Reg reg) {
+    enum { SOON = 8 };
+    const Virtual *value = &allocator->virtuals[reg];
+    for (Reg next = reg + 1; next < MIN(reg + SOON, allocator->jit->virtual_count); next++) {
+        const Virtual *other = &allocator->virtuals[next];
+        if (other->home == HOME_PORT && other->port == value->port && other->next_use &&
+            other->last_use && other->offset == value->offset + value->bytes)
+            return other->physical == NOWHERE ? next : 0;
+    }
+    return 0;
+}
+
+/* Gives the target a pair of loads to merge, if there is room. */
 static void load_neighbour(Allocator *allocator, Reg reg) {
     enum { SLACK = 2 };
-    Jit *jit = allocator->jit;
-    const Virtual *value = &allocator->virtuals[reg];
-    const Virtual *next = value + 1;
     uint64_t empty = unlocked(allocator, BANK_VECTOR) & ~allocator->busy & ~allocator->pins;
-    if (value->home != HOME_PORT || reg + 1 == jit->virtual_count || next->home != HOME_PORT ||
-        next->port != value->port || next->offset != value->offset + value->bytes ||
-        next->physical != NOWHERE || !next->last_use || __builtin_popcountll(empty) <= SLACK)
+    Reg next = __builtin_popcountll(empty) > SLACK ? neighbour_of(allocator, reg) : 0;
+    if (!next)
         return;
-    hold(allocator, take(allocator, BANK_VECTOR, lowest(empty)), reg + 1);
-    jit->target.load(jit, next->physical, next);
+    hold(allocator, take(allocator, BANK_VECTOR, lowest(empty)), next);
+    allocator->jit->target.load(allocator->jit, lowest(empty), &allocator->virtuals[next]);
 }
 
 static void load(Allocator *allocator, int physical, Reg reg) {
     allocator->jit->target.load(allocator->jit, physical, &allocator->virtuals[reg]);
-    if (allocator->jit->target.loads_apart)
+    if (allocator->jit->target.loads_apart && allocator->virtuals[reg].home == HOME_PORT)
         load_neighbour(allocator, reg);
 }
 

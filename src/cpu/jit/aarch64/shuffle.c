@@ -14,18 +14,16 @@ Reg neon_broadcast(Jit *jit, IrType type, Reg source) {
     return neon_unary(jit, NEON_DUP, type, source, 0);
 }
 
-/* Lets the parts of a register share its load. */
-static Reg first_load_of(Jit *jit, Reg value) {
-    Virtual state = jit->virtuals[value];
-    if (state.home != HOME_PORT)
-        return value;
-    Reg *first = jit_memo(jit, (int32_t[]){NEON_LD1, state.port, state.offset, 0});
-    if (!*first)
-        *first = value;
-    return *first;
-}
-
 /* ---- Changes of width ---- */
+
+/* The register of a port that holds this half. Both halves share its load. */
+static Reg whole_of(Jit *jit, Virtual half) {
+    int offset = half.offset / NEON_BYTES * NEON_BYTES;
+    Reg *whole = jit_memo(jit, (int32_t[]){NEON_LD1, half.port, offset, 0});
+    if (!*whole)
+        *whole = jit_port_value(jit, half.port, offset, NEON_BYTES);
+    return *whole;
+}
 
 /* One TBL does the work of two or three doublings, from any offset. It copies a mask's byte, and
  * puts a signed number at the top of its lane, for a shift to bring down. */
@@ -57,8 +55,7 @@ Reg neon_widen(Jit *jit, IrValue node, Reg source) {
     if (doubles && !offset && half.home == HOME_PORT && jit->block->section == IR_PER_LANE &&
         jit_piece_bytes(jit, from) == NEON_BYTES) {
         offset = half.offset % NEON_BYTES;
-        source =
-            first_load_of(jit, jit_port_value(jit, half.port, half.offset - offset, NEON_BYTES));
+        source = whole_of(jit, half);
     }
     if (!doubles)
         return widen_by_table(jit, node, source, offset);
@@ -105,8 +102,7 @@ Reg neon_narrow(Jit *jit, IrValue node, Reg *sources, int count) {
  * LD2 and ST2 take a shuffle for each register too, and would need registers that are adjacent. */
 
 Reg neon_deinterleave(Jit *jit, IrType type, Reg low, Reg high, int part) {
-    low = first_load_of(jit, low);
-    return neon_binary(jit, NEON_UZP1 + part, type, low, high ? first_load_of(jit, high) : low);
+    return neon_binary(jit, NEON_UZP1 + part, type, low, high ? high : low);
 }
 
 Reg neon_interleave(Jit *jit, IrType type, Reg a, Reg b, int half) {

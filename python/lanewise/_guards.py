@@ -35,6 +35,8 @@ _CLASS_BOOKKEEPING = frozenset(
     __dataclass_fields__ __dataclass_params__ __setattr__ __delattr__ __getstate__ __setstate__
     __getnewargs__ __replace__ __orig_bases__ _abc_impl _make _replace _asdict""".split()  # noqa: SIM905
 )
+# The compiled classes that hide no changing state, as an iterator or a record of an array does.
+_OPEN_BASES = (object, types.SimpleNamespace, tuple, int, float, complex, str, bytes)
 # Getting one of these from a class runs no code of the user's.
 _PLAIN_DESCRIPTORS = (types.FunctionType, staticmethod, classmethod, _core.Fused)
 
@@ -69,7 +71,7 @@ class _Watcher:
         kind = type(value)
         if kind in (tuple, frozenset):
             self.watch_all(value)
-        elif kind is list:
+        elif kind in (list, set):
             self.watch_all(self._guard(LIST, value, None, tuple(_limited(value))))
         elif kind is dict:
             self.watch_all(self._guard_dict(value, value))
@@ -113,7 +115,7 @@ class _Watcher:
 
     def _watch_instance(self, value: Any) -> None:
         kind = type(value)
-        if isinstance(value, np.ndarray):
+        if not all(base.__flags__ & _HEAP_TYPE or base in _OPEN_BASES for base in kind.__mro__):
             raise _Unprovable
         self.watch(self._guard(ATTRIBUTE, value, "__class__", kind))
         if isinstance(value, tuple):

@@ -37,9 +37,22 @@ _PURE: list[Any] = [
 _PURE_IDS = frozenset(map(id, _PURE))
 
 
+def _is_constant(value: Any) -> bool:
+    return all(map(_is_constant, value)) if type(value) is tuple else is_trusted(value)
+
+
+def _is_plain_member(member: Any, kind: type) -> bool:
+    return (
+        isinstance(member, enum.Enum)
+        and isinstance(member, kind)
+        and _is_constant(member.value)
+        and all(name.startswith("_") for name in vars(member))
+    )
+
+
 def _is_plain_enum(kind: type) -> bool:
     return issubclass(kind, enum.Enum) and all(
-        isinstance(getattr(kind, name), kind)
+        _is_plain_member(getattr(kind, name), kind)
         for base in kind.__mro__
         if base.__module__ not in ("enum", "builtins")
         for name in vars(base)
@@ -59,5 +72,5 @@ def is_trusted(value: Any) -> bool:
         is_builtin_error = issubclass(value, BaseException) and value.__module__ == "builtins"
         return is_builtin_error or issubclass(value, np.generic) or _is_plain_enum(value)
     if isinstance(value, enum.Enum):
-        return _is_plain_enum(kind) and is_trusted(value.value)
-    return issubclass(kind, np.dtype | np.generic) and kind is not np.void
+        return _is_plain_enum(kind)
+    return issubclass(kind, np.dtype | np.generic) and not issubclass(kind, np.void)

@@ -68,10 +68,14 @@ static bool attribute_holds(const guard *attribute) {
     return same;
 }
 
-static bool list_holds(PyObject *list, PyObject *items) {
-    bool same = PyList_GET_SIZE(list) == PyTuple_GET_SIZE(items);
+static bool list_holds(PyObject *holder, PyObject *items) {
+    PyObject *list = PySequence_Fast(holder, "");
+    if (!list)
+        PyErr_Clear();
+    bool same = list && PyList_GET_SIZE(list) == PyTuple_GET_SIZE(items);
     for (Py_ssize_t i = 0; same && i < PyTuple_GET_SIZE(items); i++)
         same = same_value(PyList_GET_ITEM(list, i), PyTuple_GET_ITEM(items, i));
+    Py_XDECREF(list);
     return same;
 }
 

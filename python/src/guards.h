@@ -10,7 +10,7 @@ typedef enum guard_kind {
     GUARD_CELL,      /* a closure variable is the same */
     GUARD_FUNCTION,  /* the code (as `key`), and the defaults and keyword defaults (a pair) */
     GUARD_ATTRIBUTE, /* getattr(holder, key) is the same */
-    GUARD_LIST,      /* the items, as a tuple */
+    GUARD_LIST,      /* the items of a list or a set, as a tuple */
     GUARD_DICT,      /* of a dict or a class: keys and values in turn, as a tuple */
     GUARD_ARRAY      /* a contiguous array equals its copy */
 } guard_kind;

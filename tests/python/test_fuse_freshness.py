@@ -249,6 +249,39 @@ def enum_with_behaviour():
     return lambda x: x * Mode.ONLY.rate(), item_setter(globals(), "RATE")
 
 
+@case
+def set_contents():
+    rates = {1.0}
+    return lambda x: x * max(rates), lambda rate: (rates.clear(), rates.add(rate))
+
+
+@case
+def enum_member_attribute():
+    mode = enum.Enum("Mode", "ONLY")
+    mode.ONLY.rate = 1.0
+    return lambda x: x * mode.ONLY.rate, setter(mode.ONLY, "rate")
+
+
+@case
+def enum_member_value():
+    mode = enum.Enum("Mode", {"ONLY": [1.0]})
+    return lambda x: x * mode.ONLY.value[0], item_setter(mode.ONLY.value, 0)
+
+
+@case
+def record_of_an_array():
+    table = np.ones(1, [("rate", float)])
+    row = table[0]
+    return lambda x: x * row["rate"], item_setter(table, "rate")
+
+
+@case
+def record_of_a_record_array():
+    table = np.ones(1, [("rate", float)]).view(np.recarray)
+    row = table[0]
+    return lambda x: x * row.rate, item_setter(table, "rate")
+
+
 @pytest.mark.parametrize("build", CASES)
 def test_a_change_gives_the_new_result(build):
     function, change = build()
@@ -320,6 +353,15 @@ def test_sources_of_new_values():
     ):
         fused = lw.fuse(function)
         assert len({fused(X).tobytes() for _ in range(5)}) == 5
+
+
+@pytest.mark.parametrize(
+    "iterate", [reversed, functools.partial(map, abs), functools.partial(filter, None)]
+)
+def test_built_in_iterators_move_on(iterate):
+    rates = iterate((1, 2, 3))
+    fused = lw.fuse(lambda x: x * next(rates))
+    assert [fused(X)[0] for _ in range(3)] == list(iterate((1, 2, 3)))
 
 
 def test_an_array_that_changes_during_the_trace():

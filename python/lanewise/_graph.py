@@ -140,6 +140,13 @@ def cast(node: Node, dtype: DType) -> Node:
     return apply("astype", [node], Options(dtype.name))
 
 
+def assigned(node: Node, dtype: DType) -> Node:
+    """A cast, but one that refuses a Python integer which does not fit."""
+    if node.weak and node.dtype.kind == "i" and dtype.kind in "iu":
+        return apply("where", [constant(True), node, constant(dtype.type(0))])
+    return cast(node, dtype)
+
+
 def strong(node: Node) -> Node:
     return cast(node, node.dtype) if node.weak else node
 

@@ -76,7 +76,9 @@ def _round(x: Any, decimals: int = 0, out: Any = None) -> Any:
 def _full_like(x: Any, fill_value: Any, dtype: Any = None) -> Any:
     cast = OPERATORS["astype"]
     dtype = x.dtype if dtype is None else dtype
-    return OPERATORS["where"](True, cast(fill_value, dtype), cast(x, dtype))
+    must_fit = isinstance(fill_value, int) and np.dtype(dtype).kind in "iu"
+    fill = fill_value if must_fit else cast(fill_value, dtype)
+    return OPERATORS["where"](True, fill, cast(x, dtype))
 
 
 def _index_axes(x: Any, axis: Any, item: Any, rank: int) -> Any:

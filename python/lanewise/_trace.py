@@ -136,7 +136,7 @@ class Buffer:
             value, old = self.writes[view], _graph.view_of(self._shaped, view)
             rounds = self.argument is not None and old.dtype.itemsize == 2
             if rounds or value.weak or value.dtype != old.dtype:
-                value = _graph.cast(value, old.dtype)
+                value = _graph.assigned(value, old.dtype)
             self._stored[view] = _graph.spread(value, old)
         return self._stored[view]
 

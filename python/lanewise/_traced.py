@@ -122,7 +122,7 @@ class Traced:
         node = node_of(value, trace)
         is_mask = isinstance(index, np.ndarray) and index.dtype == np.bool_
         if is_mask and index.ndim == self.ndim and not node.shape:
-            chosen = [node_of(index, trace), _graph.cast(node, self.dtype), self._read()]
+            chosen = [node_of(index, trace), _graph.assigned(node, self.dtype), self._read()]
             self._buffer.write(self._view, _graph.apply("where", chosen))
         else:
             view = index_steps(index if type(index) is tuple else (index,), self.ndim)

@@ -392,3 +392,23 @@ def test_it_passes_for_the_function():
     assert (documented.__name__, documented.__doc__) == ("documented", "Doubles.")
     assert pickle.loads(pickle.dumps(documented)) is documented
     assert "float32" in documented.explain(whole_numbers(3))
+
+
+def assign_by_mask(x, value):
+    x[x > 0] = value
+    return x
+
+
+def assign_to_an_intermediate(x, value):
+    y = x + 1
+    y[...] = value
+    return y
+
+
+@pytest.mark.parametrize("function", [assign_by_mask, assign_to_an_intermediate, np.full_like])
+def test_an_assigned_integer_has_to_fit(function):
+    fused = lw.fuse(lambda x, value: function(x, value))
+    assert_identical(fused(np.ones(3, np.uint8), 255), np.full(3, 255, np.uint8))
+    for value in (256, -1):
+        with pytest.raises(OverflowError, match="does not fit uint8"):
+            fused(np.ones(3, np.uint8), value)

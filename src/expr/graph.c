@@ -114,6 +114,9 @@ static void add_output(Typer *typer, int operand, const View *views) {
         x = apply2(typer, LW_OP_MULTIPLY,
                    scale_factor(typer, views[target->alpha], "alpha", operand), x);
     lw_type result_type = view_type(x);
+    lw_type given = typer->operands[operand].type;
+    if ((x.flags & LW_WEAK) && given != LW_AUTO)
+        result_type = type_promote_weak(given, view_kind(x));
     if (target->beta != LW_NO_NODE)
         x = accumulate(typer, x, scale_factor(typer, views[target->beta], "beta", operand),
                        operand);

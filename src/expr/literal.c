@@ -67,6 +67,41 @@ static bool power(WideInteger base, WideInteger exponent, WideInteger *result) {
     return true;
 }
 
+/* Rounds down as Python does, and gives 0 for a divisor of 0 as the operators do. */
+static WideInteger floor_quotient(WideInteger a, WideInteger b) {
+    return b == 0 ? 0 : a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+/* The operators whose results are no larger than their operands. */
+static bool fold_bounded(lw_op op, WideInteger a, WideInteger b, WideInteger *result) {
+    switch (op) {
+    case LW_OP_FLOOR_DIVIDE:
+        *result = floor_quotient(a, b);
+        return true;
+    case LW_OP_REMAINDER:
+        *result = b == 0 ? 0 : a - b * floor_quotient(a, b);
+        return true;
+    case LW_OP_BITWISE_RIGHT_SHIFT:
+        *result = floor_quotient(a, (WideInteger)1 << (b < 0 || b > 120 ? 120 : b));
+        return true;
+    case LW_OP_BITWISE_AND:
+        *result = a & b;
+        return true;
+    case LW_OP_BITWISE_OR:
+        *result = a | b;
+        return true;
+    case LW_OP_BITWISE_XOR:
+        *result = a ^ b;
+        return true;
+    case LW_OP_BITWISE_INVERT:
+    case LW_OP_POSITIVE:
+        *result = op == LW_OP_POSITIVE ? a : ~a;
+        return true;
+    default:
+        return false;
+    }
+}
+
 bool fold_integers(lw_op op, WideInteger a, WideInteger b, WideInteger *result) {
     switch (op) {
     case LW_OP_ADD:
@@ -86,6 +121,6 @@ bool fold_integers(lw_op op, WideInteger a, WideInteger b, WideInteger *result) 
     case LW_OP_SQUARE:
         return multiply(a, a, result);
     default:
-        return false;
+        return fold_bounded(op, a, b, result);
     }
 }

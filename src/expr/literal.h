@@ -18,7 +18,7 @@ Literal literal_imaginary(double value);
 /* An element of an integer type, or a float64 that stands for a big integer. */
 WideInteger read_wide_integer(lw_type type, const void *element);
 
-/* False if the operator is not one whose result can outgrow 64 bits, or if this one outgrows
+/* False if the operator is not one that Python's integers have, or if the result outgrows
  * WIDE_LIMIT or is no integer. */
 bool fold_integers(lw_op op, WideInteger a, WideInteger b, WideInteger *result);
 /* Whether a wrapped 64-bit result of the operator can differ from Python's. */

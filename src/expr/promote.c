@@ -10,12 +10,8 @@ static bool is_weak(View x) {
     return x.flags & LW_WEAK;
 }
 
-static Kind kind_of(View x) {
-    return x.flags & LW_BIG_INTEGER ? KIND_INTEGER : type_kind(view_type(x));
-}
-
 static bool is_weak_integer(View x) {
-    return is_weak(x) && kind_of(x) == KIND_INTEGER;
+    return is_weak(x) && view_kind(x) == KIND_INTEGER;
 }
 
 /* ---- Range checks ---- */
@@ -105,6 +101,12 @@ static View cast_if_needed(Typer *typer, View x, lw_type type) {
 }
 
 View convert(Typer *typer, View x, lw_type type) {
+    /* What follows from big integers is known only to a float's precision. */
+    if ((x.flags & LW_BIG_INTEGER) && x.value->kind == VALUE_APPLY &&
+        type_kind(type) == KIND_INTEGER)
+        raise_at(typer->position, LW_ERROR_RANGE,
+                 "arithmetic on integer scalars overflows 64 bits, so its result cannot become %s",
+                 lw_type_name(type));
     if (is_weak_integer(x) && type_kind(type) == KIND_INTEGER)
         require_fit(typer, x, type, BOTH_ENDS);
     return cast_if_needed(typer, x, type);
@@ -129,7 +131,7 @@ static lw_type common_type(const View *arguments, int count) {
             continue;
         if (is_weak(x)) {
             weak = MAX(weak, weak_type(x));
-            weak_kind = MAX(weak_kind, kind_of(x));
+            weak_kind = MAX(weak_kind, view_kind(x));
         } else {
             strong = strong == LW_AUTO ? view_type(x) : type_promote(strong, view_type(x));
         }
@@ -163,6 +165,11 @@ OpSignature resolve_operator(Typer *typer, lw_op op, const View *arguments,
     OpSignature signature;
     if (!op_resolve(op, types, &signature))
         raise_lacking(typer, op, arguments, types);
+    if (options->type && type_kind(options->type) <= KIND_INTEGER && op != LW_OP_MEAN &&
+        type_kind(signature.operands[arity - 1]) >= KIND_FLOAT)
+        raise_at(typer->position, LW_ERROR_TYPE,
+                 "%s cannot compute in %s: convert its result with astype", op_info(op)->name,
+                 lw_type_name(options->type));
     return signature;
 }
 
@@ -192,7 +199,7 @@ static bool holds_when_first_is_less(lw_op op, bool less) {
 
 /* Which of two compared integers may not fit the other's type, or -1 if promotion is exact. */
 static int misfit_side(const View *pair) {
-    if (kind_of(pair[0]) > KIND_INTEGER || kind_of(pair[1]) > KIND_INTEGER)
+    if (view_kind(pair[0]) > KIND_INTEGER || view_kind(pair[1]) > KIND_INTEGER)
         return -1;
     for (int side = 0; side < 2; side++) {
         View s = pair[side];
@@ -260,7 +267,7 @@ static View approximate(Typer *typer, lw_op op, const View *arguments) {
     return apply2(typer, LW_OP_MULTIPLY, arguments[0], scale);
 }
 
-/* False if the arguments are not both constants. */
+/* False if the arguments are not both constants, or the operator is not one to fold. */
 static bool fold_constants(Typer *typer, lw_op op, const View *arguments, View *result) {
     View a = arguments[0];
     View b = arguments[op_info(op)->arity - 1];
@@ -271,9 +278,11 @@ static bool fold_constants(Typer *typer, lw_op op, const View *arguments, View *
         *result = view_constant(typer, literal_integer(exact));
         result->is_exact = true;
         result->exact = exact;
-    } else {
+    } else if (op_can_overflow(op)) {
         *result = approximate(typer, op, arguments);
         result->flags = LW_WEAK | (op == LW_OP_POW && b.exact < 0 ? 0 : LW_BIG_INTEGER);
+    } else {
+        return false;
     }
     return true;
 }
@@ -289,6 +298,12 @@ static void require_no_wrap(Typer *typer, lw_op op, const View *arguments, View 
                                                     "arithmetic on integer scalars overflows 64 "
                                                     "bits: make one of them a float",
                                                     NULL)});
+}
+
+static bool keeps_integers(lw_op op) {
+    OpSignature signature;
+    return op_resolve(op, (lw_type[]){LW_INT64, LW_INT64, LW_INT64}, &signature) &&
+           signature.result == LW_INT64;
 }
 
 /* ---- Operators ---- */
@@ -321,17 +336,18 @@ View apply_operator(Typer *typer, lw_op op, const View *arguments, const lw_op_o
         if (arguments[i].value) {
             all_weak &= is_weak(arguments[i]);
             any_big |= (arguments[i].flags & LW_BIG_INTEGER) != 0;
-            kind = MAX(kind, kind_of(arguments[i]));
+            kind = MAX(kind, view_kind(arguments[i]));
         }
     }
-    bool may_wrap = all_weak && kind == KIND_INTEGER && op_can_overflow(op);
+    bool on_integers = all_weak && kind == KIND_INTEGER;
+    bool may_wrap = on_integers && op_can_overflow(op);
     View result;
-    if (may_wrap && fold_constants(typer, op, arguments, &result))
+    if (on_integers && fold_constants(typer, op, arguments, &result))
         return result;
     result = apply_resolved(typer, op, arguments, options);
     if (!all_weak)
         return result;
-    result.flags = LW_WEAK | (may_wrap && any_big ? LW_BIG_INTEGER : 0);
+    result.flags = LW_WEAK | (on_integers && any_big && keeps_integers(op) ? LW_BIG_INTEGER : 0);
     if (may_wrap && !any_big)
         require_no_wrap(typer, op, arguments, result);
     return result;

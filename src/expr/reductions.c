@@ -196,6 +196,9 @@ View apply_reduction(Typer *typer, View x, const Node *node) {
     if (type_is_half(signature.result))
         result = view_combine(typer, (Value){.kind = VALUE_RETYPE, .type = signature.result},
                               &result, 1);
+    /* A mean in an integer type is truncated, as NumPy's is. */
+    if (node->op == LW_OP_MEAN && options->type != LW_AUTO)
+        result = convert(typer, result, options->type);
     result.name = NULL;
     return options->keepdims ? result : view_without(typer, result, reduction.axes);
 }

@@ -40,6 +40,11 @@ static inline lw_type view_type(View view) {
     return view.value->type;
 }
 
+/* A big integer is held in a float, but promotes as an integer. */
+static inline Kind view_kind(View view) {
+    return view.flags & LW_BIG_INTEGER ? KIND_INTEGER : type_kind(view_type(view));
+}
+
 /* ---- modes.c: values, broadcasting and labels ---- */
 
 Dim canonical_dim(const Graph *graph, Dim dim);

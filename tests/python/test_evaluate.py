@@ -72,3 +72,42 @@ def test_errors(text, operands, error, message):
 
 def test_explain():
     assert "float64" in lw.explain("a * b", a=A, b=B)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("2**64 // 3", 2**64 // 3),
+        ("2**70 % 7 + -(2**70) % 7", 7),
+        ("-(2**70 // -(2**67 + 1)) + 7 % -2", 7),
+        ("(1 << 70) + 5 >> 68", 4),
+        ("~1 & 2**64 - 1", 2**64 - 2),
+        ("(2**70 | 9) ^ +(2**70)", 9),
+        ("5 // 0 + 5 % 0 + (5 >> -1) - (-5 >> 200)", 1),
+    ],
+)
+def test_arithmetic_on_integer_literals_is_exact(text, value):
+    assert_identical(lw.evaluate(f"x + ({text})", x=np.zeros(1, np.uint64)), np.uint64([value]))
+
+
+@pytest.mark.parametrize("text", ["n // 3", "n % 1000", "n - 2**64"])
+def test_big_integer_scalars_give_no_approximate_integers(text):
+    with pytest.raises(OverflowError, match="64 bits"):
+        lw.evaluate(f"x + ({text})", x=np.zeros(1, np.uint64), n=2**64 + 9)
+    assert lw.evaluate(f"x + ({text})", x=np.zeros(1, np.float32), n=2**64 + 9).dtype == np.float32
+
+
+def test_an_assigned_number_takes_the_type_of_the_output():
+    y = np.zeros(2, np.uint8)
+    assert_identical(lw.evaluate("y = 255", y=y), np.uint8([255, 255]))
+    for number, error in ((256, OverflowError), (2**70, OverflowError), (1.5, TypeError)):
+        with pytest.raises(error):
+            lw.evaluate("y = n", y=y, n=number)
+
+
+def test_computing_in_an_integer_type():
+    x = np.array([1.5, 2.5, 8.5])
+    assert_identical(lw.evaluate("mean(x, dtype=int32)", x=x), np.mean(x, dtype=np.int32))
+    for call in ("sqrt(x", "divide(x, x", "std(x"):
+        with pytest.raises(TypeError, match="cannot compute in int32"):
+            lw.evaluate(f"{call}, dtype=int32)", x=x)

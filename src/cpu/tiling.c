@@ -17,12 +17,17 @@ enum {
     /* A share that outgrows a core's cache is cut up, so that sweeps can alternate. */
     CACHED_BYTES = 384 << 10,
     SWEPT_BYTES = 96 << 10,
-    GOOD_LANES = 256,
     GOOD_ROWS = 16,
     /* A greater need than this may take twice the most bytes. */
     URGENT_FACTOR = 8,
-    ALIASING_BYTES = 4096,
     SHORT_ROW_BYTES = 512,
+    /* Strides that crowd lines into few sets, of the first cache and of the second. */
+    ALIASING_BYTES = 1024,
+    FAR_ALIASING_BYTES = 4096,
+    /* Aims for lanes. Each is a row of a transposed port, so aliasing wants fewer. */
+    MAP_LANES = 512,
+    GOOD_LANES = 256,
+    ALIASING_LANES = 128,
     /* Aims for runs. */
     PACKED_RUN_BYTES = 128,
     FAR_RUN_BYTES = 512,
@@ -134,10 +139,23 @@ Run run_in_box(const Loop *loop, int port, const int64_t *box) {
     return run;
 }
 
+static int64_t lanes_aim(const Loop *loop) {
+    const Mode *last_lanes = &loop->nest.modes[loop->lane_modes - 1];
+    int64_t aim = loop->form == FORM_MAP ? MAP_LANES : GOOD_LANES;
+    for (int port = 0; port < loop->port_count; port++) {
+        int64_t stride = last_lanes->strides[port];
+        if (loop->ports[port].is_far)
+            return GOOD_LANES;
+        if (loop->ports[port].is_packed && stride != 0 && stride % ALIASING_BYTES == 0)
+            aim = ALIASING_LANES;
+    }
+    return aim;
+}
+
 /* Runs that are whole pages apart share a few sets of the cache, unless they are long. */
 static bool has_aliasing_stride(const Nest *nest, int port) {
     for (const Mode *mode = nest->modes; mode < nest->modes + nest->rank; mode++) {
-        if (mode->strides[port] != 0 && mode->strides[port] % ALIASING_BYTES == 0)
+        if (mode->strides[port] != 0 && mode->strides[port] % FAR_ALIASING_BYTES == 0)
             return true;
     }
     return false;
@@ -174,7 +192,7 @@ static Need greatest_need(Loop *loop) {
     Need need = {-1, 0};
     int last_lane = loop->lane_modes - 1;
     if (loop->nest.modes[last_lane].box < loop->nest.modes[last_lane].extent)
-        add_need(loop, &need, last_lane, (float)GOOD_LANES / (float)box_lanes(loop));
+        add_need(loop, &need, last_lane, (float)lanes_aim(loop) / (float)box_lanes(loop));
     for (int port = 0; port < loop->port_count; port++) {
         int64_t aim = run_aim(loop, port);
         Run run = aim ? run_in_box(loop, port, NULL) : (Run){.next_mode = -1};

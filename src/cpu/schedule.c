@@ -308,10 +308,12 @@ void schedule_kernels(Scheduler *scheduler) {
     /* A core's prefetcher runs many strides past the end of a tile, and would keep taking the next
      * core's lines away from it. Nothing touches the gap. */
     size_t used = schedule->scratch_offset + scratch_size;
-    schedule->area_size = used + (schedule->tasks > 1 ? MIN(8 * used + 1024, 256 << 10) : 0);
+    size_t gap = MIN(8 * used + 1024, 256 << 10);
+    schedule->area_size = used + gap;
     schedule->workspace_size = schedule->chunks_offset;
     take_room(&schedule->workspace_size, (int64_t)scheduler->chunks_size);
     schedule->areas_offset = take_room(
         &schedule->workspace_size,
-        MIN(saturating_product((int64_t)schedule->area_size, schedule->tasks), INT64_MAX / 2));
+        MIN(saturating_product((int64_t)schedule->area_size, schedule->tasks), INT64_MAX / 2) -
+            (int64_t)gap);
 }

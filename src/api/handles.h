@@ -41,6 +41,19 @@ static inline const lw_allocator *context_allocator(const lw_context *context) {
     return &context->shared.arena.allocator;
 }
 
+/* What a graph depends on, for cache keys: these two words for each operand. */
+static inline uint64_t describe_tensor(const lw_tensor *tensor) {
+    return (uint64_t)tensor->type << 32 | (uint64_t)tensor->flags << 16 |
+           (uint8_t)tensor->rank << 1;
+}
+
+static inline uint64_t unit_axes(const lw_tensor *tensor) {
+    uint64_t units = 0;
+    for (int axis = 0; axis < tensor->rank; axis++)
+        units |= (uint64_t)(tensor->extents[axis] == 1) << axis;
+    return units;
+}
+
 /* An empty expression that `holder` holds. Raises. */
 lw_expr *expr_create(lw_context *context, Shared *holder);
 /* Raises unless the list has one entry for each of the expression's operands. */

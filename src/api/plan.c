@@ -26,11 +26,6 @@ typedef struct Request {
     lw_plan *plan;
 } Request;
 
-static uint64_t describe(const lw_tensor *tensor) {
-    return (uint64_t)tensor->type << 32 | (uint64_t)tensor->flags << 16 |
-           (uint8_t)tensor->rank << 1;
-}
-
 /* Whether a tensor is sound enough to make a key of. Only valid ones are ever in the cache. */
 static bool can_describe(const lw_tensor *tensor) {
     return tensor->rank >= LW_AUTO_RANK && tensor->rank <= LW_MAX_RANK &&
@@ -48,7 +43,7 @@ static size_t make_plan_key(const Request *request, uint64_t *key, size_t capaci
         const lw_tensor *tensor = &request->operands[i];
         if (!can_describe(tensor) || key + capacity - next < 2 * (ptrdiff_t)tensor->rank + 3)
             return 0;
-        *next++ = describe(tensor) | (tensor->strides != NULL);
+        *next++ = describe_tensor(tensor) | (tensor->strides != NULL);
         for (int axis = 0; axis < tensor->rank; axis++) {
             *next++ = (uint64_t)tensor->extents[axis];
             if (tensor->strides)
@@ -65,11 +60,8 @@ static CachedProgram *get_program(Shared *scope, const lw_expr *expr, const lw_t
     key[length++] = CACHE_PROGRAM | (uint64_t)keep_costly << 8;
     key[length++] = expr->id;
     for (int i = 0; i < expr->expr.operand_count; i++) {
-        uint64_t units = 0;
-        for (int axis = 0; axis < operands[i].rank; axis++)
-            units |= operands[i].extents[axis] == 1 ? bit(axis) : 0;
-        key[length++] = describe(&operands[i]);
-        key[length++] = units;
+        key[length++] = describe_tensor(&operands[i]);
+        key[length++] = unit_axes(&operands[i]);
     }
     Cache *cache = expr->context->compiler.cache;
     CachedProgram *cached = cache_find_held(cache, scope, key, length * sizeof *key);

@@ -180,3 +180,20 @@ void graph_infer(const Expr *expr, lw_node node, const lw_tensor *operands, Aren
     for (int axis = 0; axis < result->rank; axis++)
         result->extents[axis] = dim_extent(&typer, view.shape->dims[axis]);
 }
+
+bool graph_bind_extents(const Graph *graph, const lw_tensor *operands, int count,
+                        int64_t *extents) {
+    for (int operand = 0; operand < count; operand++) {
+        for (int axis = 0; axis < operands[operand].rank; axis++)
+            extents[graph->first_axis[operand] + axis] = operands[operand].extents[axis];
+    }
+    for (int axis = 0; axis < graph->first_axis[count]; axis++) {
+        if (extents[axis] != extents[graph->dim_of_axis[axis]])
+            return false;
+    }
+    for (int i = 0; i < graph->nonempty_count; i++) {
+        if (extents[graph->nonempty[i]] == 0)
+            return false;
+    }
+    return true;
+}

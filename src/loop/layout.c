@@ -57,26 +57,6 @@ void check_tensor(const lw_tensor *tensor, const char *name, bool is_output) {
     check_size(tensor, name);
 }
 
-static void gather_extents(const Program *program, const lw_tensor *operands, int64_t *extents) {
-    for (int operand = 0; operand < program->operand_count; operand++) {
-        for (int axis = 0; axis < operands[operand].rank; axis++)
-            extents[program->graph->first_axis[operand] + axis] = operands[operand].extents[axis];
-    }
-}
-
-static bool extents_fit(const Layout *layout) {
-    const Graph *graph = layout->program->graph;
-    for (int axis = 0; axis < graph->first_axis[layout->program->operand_count]; axis++) {
-        if (layout->extents[axis] != layout->extents[graph->dim_of_axis[axis]])
-            return false;
-    }
-    for (int i = 0; i < graph->nonempty_count; i++) {
-        if (layout->extents[graph->nonempty[i]] == 0)
-            return false;
-    }
-    return true;
-}
-
 int64_t pass_size(const Layout *layout, const Pass *pass) {
     int64_t size = 1;
     for (int mode = 0; mode < pass->rank; mode++)
@@ -247,8 +227,7 @@ bool layout_bind(Layout *layout, const Program *program, const lw_tensor *operan
         .placements = ARENA_NEW(keep, Placement, program->buffer_count),
         .orders = ARENA_NEW(keep, uint8_t *, program->pass_count),
     };
-    gather_extents(program, operands, layout->extents);
-    if (!extents_fit(layout))
+    if (!graph_bind_extents(program->graph, operands, program->operand_count, layout->extents))
         return false;
     for (int i = 0; i < program->buffer_count; i++)
         layout->placements[i].strides = ARENA_NEW(keep, int64_t, program->buffers[i].rank);

@@ -1,0 +1,277 @@
+/* The places of a walk's next block, checked as they are read. */
+#include "sparse/walk.h"
+
+static const Routines *routines_of(const Cursor *cursor) {
+    return cursor->walk->evaluation->routines;
+}
+
+static bool report_fault(const Cursor *cursor, int pattern) {
+    atomic_store_explicit(&cursor->walk->fault, pattern, memory_order_relaxed);
+    return false;
+}
+
+/* The least key, with its tag, that a chunk may have. */
+static uint64_t first_key(const Walk *walk, int chunk) {
+    const Space *space = &walk->space;
+    if (space->tables)
+        return chunk == 0 ? 0 : KEY_SENTINEL;
+    return (uint64_t)walk->chunks.majors[chunk]
+           << (space->shifts[space_major(space)] + walk->tag_bits);
+}
+
+/* Whether the other patterns have the first one's indices along an axis, over a range. */
+static bool stay_equal(const Cursor *cursor, int axis, int64_t first, int64_t count) {
+    const Walk *walk = cursor->walk;
+    Indices own = indices_from(axis_indices(walk->patterns[0].tensor, axis), first);
+    for (int i = 1; i < walk->pattern_count; i++) {
+        Indices other = indices_from(axis_indices(walk->patterns[i].tensor, axis), first);
+        if (other.data != own.data &&
+            memcmp(own.data, other.data, (size_t)(count * own.width)) != 0)
+            return report_fault(cursor, i);
+    }
+    return true;
+}
+
+void cursor_start_chunk(Cursor *cursor, int chunk) {
+    const Walk *walk = cursor->walk;
+    const int64_t *positions = walk->chunks.positions + (int64_t)chunk * walk->read_count;
+    cursor->chunk = chunk;
+    cursor->count = 0;
+    cursor->position = walk->chunks.before[chunk];
+    for (int i = 0; i < walk->read_count; i++) {
+        Feed *feed = &cursor->feeds[i];
+        feed->reader = reader_at(&walk->patterns[i], positions[i], positions[walk->read_count + i]);
+        feed->count = feed->taken = 0;
+        feed->floor = first_key(walk, chunk);
+    }
+    if (walk->read_count == walk->pattern_count)
+        return;
+    const lw_sparse *tensor = walk->patterns[0].tensor;
+    int axis = compressed_axis(tensor);
+    if (axis != NO_AXIS) {
+        int64_t first = share_from(tensor->tensor.extents[axis], chunk, walk->chunks.count);
+        int64_t end = share_from(tensor->tensor.extents[axis], chunk + 1, walk->chunks.count);
+        stay_equal(cursor, axis, first, end - first);
+    }
+}
+
+static bool next_places(Cursor *cursor, int passed) {
+    cursor->position += passed;
+    cursor->count =
+        (int)MIN(cursor->walk->chunks.before[cursor->chunk + 1] - cursor->position, BLOCK);
+    return cursor->count > 0;
+}
+
+static bool next_rows(Cursor *cursor) {
+    Reader *reader = &cursor->feeds[0].reader;
+    if (reader->position == reader->end)
+        return false;
+    const lw_sparse *tensor = reader->pattern->tensor;
+    int minor = 1 - compressed_axis(tensor);
+    cursor->runs = reader_rows(reader, routines_of(cursor), BLOCK, cursor->starts);
+    cursor->run_keys = NULL;
+    cursor->first_major = reader->row;
+    cursor->position = reader->position;
+    cursor->count = cursor->starts[cursor->runs];
+    cursor->direct = reader->pattern;
+    Indices indices = indices_from(axis_indices(tensor, minor), reader->position);
+    bool continues_row = index_at(axis_indices(tensor, 1 - minor), reader->row) < reader->position;
+    if ((continues_row && index_at(indices, -1) >= index_at(indices, 0)) ||
+        !routines_of(cursor)->runs_rise(indices, tensor->tensor.extents[minor], cursor->starts,
+                                        cursor->runs))
+        return report_fault(cursor, 0);
+    reader->position += cursor->count;
+    reader->row += cursor->runs - 1;
+    return true;
+}
+
+/* Drops the keys that the last block took, and reads more. False on a fault. */
+static bool refill(Cursor *cursor, int pattern) {
+    const Walk *walk = cursor->walk;
+    Feed *feed = &cursor->feeds[pattern];
+    feed->count -= feed->taken;
+    memmove(feed->keys, feed->keys + feed->taken, (size_t)feed->count * sizeof *feed->keys);
+    feed->taken = 0;
+    if (feed->reader.position < feed->reader.end && feed->count < feed->room) {
+        uint64_t *fresh = feed->keys + feed->count;
+        int count =
+            reader_keys(&feed->reader, &walk->space, routines_of(cursor), feed->room - feed->count,
+                        (Tag){walk->tag_bits, (uint64_t)pattern}, fresh, cursor->starts);
+        if (count == 0 || fresh[0] < feed->floor ||
+            fresh[count - 1] >= first_key(walk, cursor->chunk + 1) ||
+            !routines_of(cursor)->keys_rise(fresh, count))
+            return report_fault(cursor, pattern);
+        feed->floor = fresh[count - 1] + 1;
+        feed->count += count;
+    }
+    return true;
+}
+
+static bool next_keys(Cursor *cursor) {
+    Feed *feed = &cursor->feeds[0];
+    cursor->position = feed->reader.position;
+    if (!refill(cursor, 0))
+        return false;
+    cursor->count = feed->taken = feed->count;
+    cursor->keys = feed->keys;
+    cursor->direct = feed->reader.pattern->keys ? NULL : feed->reader.pattern;
+    return cursor->count > 0;
+}
+
+static void put_sentinels(uint64_t *keys) {
+    for (int i = 0; i < SLACK; i++)
+        keys[i] = KEY_SENTINEL;
+}
+
+static int count_up_to(const uint64_t *keys, int count, uint64_t last) {
+    const uint64_t *first = keys;
+    while (count > 0) {
+        int half = count / 2;
+        first += first[half] <= last ? count - half : 0;
+        count = half;
+    }
+    return (int)(first - keys);
+}
+
+/* The block ends where the first pattern runs out of keys that have been read. */
+static bool next_merged(Cursor *cursor) {
+    const Walk *walk = cursor->walk;
+    uint64_t last = KEY_SENTINEL;
+    for (int i = 0; i < walk->read_count; i++) {
+        Feed *feed = &cursor->feeds[i];
+        if (!refill(cursor, i))
+            return false;
+        put_sentinels(feed->keys + feed->count);
+        if (feed->reader.position < feed->reader.end)
+            last = MIN(last, feed->keys[feed->count - 1] | (bit(walk->tag_bits) - 1));
+    }
+    const uint64_t *merged = NULL;
+    int count = 0;
+    for (int i = 0; i < walk->read_count; i++) {
+        Feed *feed = &cursor->feeds[i];
+        feed->taken = count_up_to(feed->keys, feed->count, last);
+        if (i > 0) {
+            routines_of(cursor)->merge(cursor->merged[i % 2], merged, count, feed->keys,
+                                       feed->taken);
+            put_sentinels(cursor->merged[i % 2] + count + feed->taken);
+        }
+        merged = i > 0 ? cursor->merged[i % 2] : feed->keys;
+        count += feed->taken;
+    }
+    cursor->keys = cursor->merged[walk->read_count % 2];
+    cursor->count = routines_of(cursor)->unite(cursor->keys, cursor->presence, merged,
+                                               walk->tag_bits, walk->read_count, count);
+    return count > 0;
+}
+
+bool cursor_next(Cursor *cursor) {
+    const Walk *walk = cursor->walk;
+    cursor->keys = NULL;
+    cursor->direct = NULL;
+    if (atomic_load_explicit(&walk->fault, memory_order_relaxed) != NO_PATTERN)
+        return false;
+    if (walk->kind == WALK_ALL)
+        return next_places(cursor, cursor->count);
+    if (walk->kind == WALK_MERGE)
+        return next_merged(cursor);
+    bool found = walk->kind == WALK_ROWS ? next_rows(cursor) : next_keys(cursor);
+    const lw_sparse *tensor = walk->patterns[0].tensor;
+    for (int axis = 0; found && walk->pattern_count > 1 && axis < tensor->tensor.rank; axis++)
+        found = axis == compressed_axis(tensor) ||
+                stay_equal(cursor, axis, cursor->position, cursor->count);
+    return found;
+}
+
+/* Counts through the block's places, a line along the last axis at a time. */
+static void offsets_of_all(const Cursor *cursor, const int64_t *strides, int64_t *offsets) {
+    const Space *space = &cursor->walk->space;
+    int64_t place[LW_MAX_RANK];
+    int64_t offset = 0;
+    int last = space->rank - 1;
+    while (last > 0 && space->extents[space->order[last]] == 1)
+        last--;
+    int64_t rest = cursor->position;
+    for (int i = last; i >= 0; rest /= space->extents[space->order[i--]]) {
+        place[i] = rest % space->extents[space->order[i]];
+        offset += place[i] * strides[space->order[i]];
+    }
+    for (int64_t done = 0; done < cursor->count;) {
+        int64_t step = strides[space->order[last]];
+        int64_t line = MIN(space->extents[space->order[last]] - place[last], cursor->count - done);
+        for (int64_t i = 0; i < line; i++)
+            offsets[done + i] = offset + i * step;
+        done += line;
+        offset -= place[last] * step;
+        place[last] = 0;
+        for (int i = last - 1; i >= 0; i--) {
+            int axis = space->order[i];
+            offset += strides[axis];
+            if (++place[i] < space->extents[axis])
+                break;
+            offset -= place[i] * strides[axis];
+            place[i] = 0;
+        }
+    }
+}
+
+Indices cursor_coordinates(Cursor *cursor, int axis) {
+    const Walk *walk = cursor->walk;
+    const Space *space = &walk->space;
+    const Pattern *direct = cursor->direct;
+    int64_t *out = cursor->coordinates;
+    for (int own = 0; direct && own < direct->tensor->tensor.rank; own++) {
+        if (direct->axes[own] == axis && own != compressed_axis(direct->tensor))
+            return indices_from(axis_indices(direct->tensor, own), cursor->position);
+    }
+    if (space->extents[axis] == 1) {
+        memset(out, 0, (size_t)cursor->count * sizeof *out);
+    } else if (walk->kind == WALK_ALL) {
+        int64_t strides[LW_MAX_RANK] = {0};
+        strides[axis] = 1;
+        offsets_of_all(cursor, strides, out);
+    } else if (walk->kind == WALK_ROWS) {
+        routines_of(cursor)->spread_keys((uint64_t *)out, (uint64_t)cursor->first_major, 1,
+                                         cursor->starts, cursor->runs);
+    } else if (space->tables) {
+        for (int i = 0; i < cursor->count; i++)
+            out[i] = space->tables[axis][cursor->keys[i] >> walk->tag_bits];
+    } else {
+        routines_of(cursor)->decode(out, 8, cursor->keys, space->shifts[axis] + walk->tag_bits,
+                                    bits_for(space->extents[axis]), cursor->count);
+    }
+    return (Indices){out, 8};
+}
+
+ALWAYS_INLINE void add_offsets(int width, int64_t *offsets, const void *data, int64_t stride,
+                               int count) {
+    for (int i = 0; i < count; i++)
+        offsets[i] += index_at((Indices){data, width}, i) * stride;
+}
+
+const int64_t *cursor_offsets(Cursor *cursor, const int64_t *strides) {
+    if (cursor->walk->kind == WALK_ALL) {
+        offsets_of_all(cursor, strides, cursor->offsets);
+        return cursor->offsets;
+    }
+    memset(cursor->offsets, 0, (size_t)cursor->count * sizeof *cursor->offsets);
+    for (int axis = 0; axis < cursor->walk->space.rank; axis++) {
+        if (strides[axis] == 0)
+            continue;
+        Indices along = cursor_coordinates(cursor, axis);
+        WITH_WIDTH(along.width, add_offsets, cursor->offsets, along.data, strides[axis],
+                   cursor->count);
+    }
+    return cursor->offsets;
+}
+
+void cursor_find_runs(Cursor *cursor) {
+    const Walk *walk = cursor->walk;
+    int major = space_major(&walk->space);
+    if (walk->kind == WALK_ROWS)
+        return;
+    bool keys_tell = cursor->keys && !walk->space.tables;
+    cursor->run_keys = keys_tell ? cursor->keys : cursor_coordinates(cursor, major).data;
+    cursor->run_shift = keys_tell ? walk->space.shifts[major] + walk->tag_bits : 0;
+    cursor->runs = routines_of(cursor)->find_runs(cursor->starts, cursor->run_keys,
+                                                  cursor->run_shift, cursor->count);
+}

@@ -1,0 +1,110 @@
+/* The steps of a call: checks, reductions, and then each output. */
+#include "sparse/walk.h"
+
+static int64_t bytes_of(const lw_sparse *operand) {
+    const lw_tensor *tensor = &operand->tensor;
+    int64_t count = operand->format == LW_DENSE ? 1 : operand->count;
+    for (int axis = 0; operand->format == LW_DENSE && axis < tensor->rank; axis++)
+        count *= tensor->extents[axis];
+    double bytes = (double)count * type_size(tensor->type);
+    for (int array = 0; array < index_array_count(operand); array++)
+        bytes += (double)index_array_length(operand, array) * type_size(operand->index_type);
+    return (int64_t)MIN(bytes, 0x1p50);
+}
+
+static void check_operands(Evaluation *evaluation) {
+    const Expr *expr = evaluation->expr;
+    int64_t bytes = 0;
+    for (int i = 0; i < expr->operand_count; i++) {
+        const lw_sparse *operand = &evaluation->operands[i];
+        if (expr->operands[i].value != LW_NO_NODE)
+            continue;
+        if (operand->format != LW_DENSE)
+            check_pointers(evaluation, operand, expr->operands[i].name);
+        bytes += bytes_of(operand);
+    }
+    evaluation->most_bytes = MAX(16 * bytes, 100000000);
+}
+
+static void check_scalars(Evaluation *evaluation) {
+    const Graph *graph = evaluation->formulas->graph;
+    for (int i = 0; i < graph->check_count; i++) {
+        Binding binding = bind_formula(evaluation, evaluation->formulas->checks[i], -1);
+        lw_type type = formula_type(binding.formula);
+        const char *scalar = write_dense(&binding, type, NULL, 0);
+        raise_on_failure(range_check_run(&graph->checks[i], read_wide_integer(type, scalar)));
+        pool_drop(evaluation->pool, scalar);
+    }
+}
+
+/* Whether the formula is just a finished reduction, laid out as a result has to be. */
+static bool is_ready(const Binding *binding, lw_type type) {
+    const Formula *formula = binding->formula;
+    Space space = binding->space;
+    int64_t strides[LW_MAX_RANK];
+    if (formula->term_count != 1 || formula->terms[0].value->kind != VALUE_REDUCE)
+        return false;
+    space_set_order(&space, NULL, 0);
+    space_strides(&space, UINT64_MAX, type_size(type), strides);
+    return memcmp(strides, binding->inputs[0].strides, (size_t)space.rank * sizeof *strides) == 0;
+}
+
+static void make_dense(const Binding *binding, lw_type type, bool is_last, Outcome *outcome) {
+    int rank = binding->formula->rank;
+    char *data = is_last && is_ready(binding, type) ? (char *)binding->inputs[0].data
+                                                    : write_dense(binding, type, NULL, 0);
+    memcpy(outcome->extents, binding->space.extents, (size_t)rank * sizeof(int64_t));
+    outcome->sparse = (lw_sparse){.format = LW_DENSE,
+                                  .tensor = {data, type, rank, outcome->extents, NULL, 0},
+                                  .count = space_size(&binding->space, UINT64_MAX)};
+}
+
+static void make_output(Evaluation *evaluation, Goal goal, int output, Outcome *outcome) {
+    const Formula *formula = evaluation->formulas->outputs[output];
+    bool visits_stored = goal.selection == SELECT_STORED || goal.selection == SELECT_ABOVE;
+    Binding binding = bind_formula(evaluation, formula, visits_stored ? goal.visited : -1);
+    lw_type type = formula_type(formula);
+    bool is_sparse = goal.format != LW_DENSE;
+    outcome->fill = (Element){0};
+    if (goal.selection == SELECT_FROM_DENSE) {
+        const lw_sparse *operand = &evaluation->operands[goal.visited];
+        if (operand->fill)
+            memcpy(&outcome->fill, operand->fill, lw_type_size(operand->tensor.type));
+        outcome->fill = cast_element(evaluation, outcome->fill, operand->tensor.type, type);
+    } else if (!visits_stored) {
+        is_sparse =
+            is_sparse && binding.pattern_count > 0 && find_fill(&binding, type, &outcome->fill);
+    }
+    if (!is_sparse) {
+        if (goal.format != LW_DENSE)
+            require_modest(&binding, UINT64_MAX, type_size(type), "the result");
+        make_dense(&binding, type, output == evaluation->formulas->graph->output_count - 1,
+                   outcome);
+        return;
+    }
+    goal.format = formula->rank == 2 ? goal.format : LW_COO;
+    int major = goal.format == LW_CSC;
+    Walk walk;
+    (goal.selection == SELECT_FROM_DENSE ? walk_all : walk_entries)(&walk, &binding, &major,
+                                                                    goal.format != LW_COO);
+    /* For a threshold of zero, comparing with the fill is the cheaper test. */
+    if (goal.selection == SELECT_ABOVE && goal.threshold > 0)
+        walk_set_kernel(&walk, type, TEST_ABOVE, &goal.threshold);
+    else
+        walk_set_kernel(&walk, type, goal.selection == SELECT_STORED ? TEST_NONE : TEST_UNLIKE,
+                        &outcome->fill);
+    write_sparse(&walk, &goal, type, outcome);
+}
+
+void evaluate_sparse(Evaluation *evaluation, const Goal *goal, Outcome *const *outcomes) {
+    const Graph *graph = evaluation->formulas->graph;
+    check_operands(evaluation);
+    check_scalars(evaluation);
+    evaluation->finished = SCRATCH(evaluation, Finished, graph->value_count);
+    for (int id = 0; id < graph->value_count; id++) {
+        if (evaluation->formulas->reductions[id])
+            evaluation->finished[id] = fold_value(evaluation, graph->values[id]);
+    }
+    for (int i = 0; i < graph->output_count; i++)
+        make_output(evaluation, *goal, i, outcomes[i]);
+}

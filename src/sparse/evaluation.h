@@ -1,0 +1,114 @@
+/* One call on sparse operands.
+ *
+ *     formula      the expression, cut at its reductions
+ *     binding      a formula with its leaves found: patterns of entries, and dense arrays
+ *     background   what the formula gives where every pattern is absent
+ *     walk         the union of the patterns, in blocks, with the values lined up for the kernel
+ *     write, fold  what becomes of the blocks
+ *
+ * Every function that takes an Evaluation may raise, and runs on the calling thread. */
+#ifndef LW_SPARSE_EVALUATION_H
+#define LW_SPARSE_EVALUATION_H
+
+#include "base/numbers.h"
+#include "cpu/threads.h"
+#include "sparse/formula.h"
+#include "sparse/pool.h"
+#include "sparse/routines.h"
+
+/* One value of any type. */
+typedef struct Element {
+    _Alignas(8) char bytes[16];
+} Element;
+
+typedef struct Finished {
+    const char *data;
+    const int64_t *strides; /* in bytes, by the value's axes */
+} Finished;
+
+typedef struct Evaluation {
+    Shared *scope;
+    Pool *pool;
+    Compiler *compiler;
+    Threads threads;
+    const Routines *routines;
+    const Expr *expr;
+    const Formulas *formulas;
+    const lw_sparse *operands;
+    const int64_t *extents; /* by dim */
+    Finished *finished;     /* by value, for reductions */
+    int64_t most_bytes;     /* of an array that the caller did not ask to be dense */
+    struct SortedCopy *sorted_copies;
+} Evaluation;
+
+/* Which entries a sparse result has. */
+typedef enum Selection {
+    SELECT_UNLIKE_FILL, /* all that it takes to equal the dense result */
+    SELECT_FROM_DENSE,  /* the same for a dense operand, with the fill that it comes with */
+    SELECT_STORED,      /* the visited operand's */
+    SELECT_ABOVE        /* those of them that pass the threshold */
+} Selection;
+
+typedef struct Goal {
+    Selection selection;
+    lw_format format;
+    lw_type index_type;
+    bool keeps_index_type;
+    int visited; /* an operand */
+    double threshold;
+} Goal;
+
+/* A result whose arrays are in the pool. `sparse` points to the other members. */
+typedef struct Outcome {
+    lw_sparse sparse;
+    int64_t extents[LW_MAX_RANK];
+    void *indices[LW_MAX_RANK];
+    Element fill;
+} Outcome;
+
+/* Checks all but the indices and the pointers. */
+void check_sparse(const lw_sparse *operand, const char *name);
+/* Given the members up to `extents`, makes one outcome for each output. */
+void evaluate_sparse(Evaluation *evaluation, const Goal *goal, Outcome *const *outcomes);
+
+static inline int index_array_count(const lw_sparse *sparse) {
+    return sparse->format == LW_DENSE ? 0 : sparse->format == LW_COO ? sparse->tensor.rank : 2;
+}
+
+static inline int64_t index_array_length(const lw_sparse *sparse, int array) {
+    return sparse->format == LW_COO || array == 1
+               ? sparse->count
+               : MIN(sparse->tensor.extents[sparse->format == LW_CSC], INT64_MAX - 1) + 1;
+}
+
+/* ---- For the files of this folder ---- */
+
+#define SCRATCH(evaluation, Type, count) ARENA_NEW(&(evaluation)->scope->arena, Type, count)
+
+static inline int tasks_worth(const Evaluation *evaluation, double nanoseconds) {
+    return (int)MAX(MIN(nanoseconds / 2500, evaluation->threads.count), 1);
+}
+
+/* Where one of `parts` even shares starts. */
+static inline int64_t share_from(int64_t count, int64_t part, int64_t parts) {
+    return count / parts * part + MIN(count % parts, part);
+}
+
+static inline void run_shares(const Evaluation *evaluation, int tasks,
+                              void (*task)(void *, int32_t), void *argument) {
+    run_tasks(&evaluation->threads, tasks, (Job){.task = task, .argument = argument});
+}
+
+static inline void run_kernel(const CpuKernel *kernel, const PortArgument *ports, int64_t lanes,
+                              void *scratch) {
+    kernel->run(&(KernelArguments){lanes, 1, scratch, ports}, kernel);
+}
+
+/* Takes an aligned piece of a task's scratch. From a cursor of zero, it only adds up the sizes. */
+static inline void *carve(uintptr_t *cursor, int64_t count, int64_t size) {
+    uintptr_t piece = *cursor;
+    *cursor += (uintptr_t)round_up(count * size, CACHE_LINE);
+    return (void *)piece;
+}
+
+#endif

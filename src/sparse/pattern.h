@@ -1,0 +1,124 @@
+/* The places of a sparse tensor's entries, as seen from the space of a formula. */
+#ifndef LW_SPARSE_PATTERN_H
+#define LW_SPARSE_PATTERN_H
+
+#include "sparse/evaluation.h"
+
+enum { MOST_KEY_BITS = 62, NO_AXIS = -1 };
+
+/* A shape, and an order of its places. A place's key has a field of bits for each axis, so keys
+ * compare as places do. Where that takes too many bits, a key is the place's number among all those
+ * that occur, and tables lead back to its coordinates. */
+typedef struct Space {
+    int rank; /* at least 1 */
+    int64_t extents[LW_MAX_RANK];
+    uint8_t order[LW_MAX_RANK]; /* the major axis first */
+    int16_t shifts[LW_MAX_RANK];
+    int key_bits;
+    int64_t **tables; /* by axis, or NULL */
+} Space;
+
+typedef struct Pattern {
+    const char *name;
+    const lw_sparse *tensor;
+    const int *axes; /* the space's axis for each of the tensor's; NO_AXIS for extent 1 */
+    int64_t count;
+    const char *values;
+    const uint64_t *keys; /* if not NULL, they stand in for the tensor's indices */
+} Pattern;
+
+static inline int bits_for(int64_t extent) {
+    return extent <= 1 ? 0 : 64 - __builtin_clzll((uint64_t)extent - 1);
+}
+
+static inline int space_major(const Space *space) {
+    return space->order[0];
+}
+
+/* The axes whose extent is not 1. */
+uint64_t space_axes(const Space *space);
+/* The product of the extents of a set of axes, or INT64_MAX. */
+int64_t space_size(const Space *space, uint64_t axes);
+/* Orders the axes as listed, and then the rest as they come, those of extent 1 last. */
+void space_set_order(Space *space, const int *first, int count);
+/* Strides for a set of axes laid out densely in the space's order; 0 for the others. */
+void space_strides(const Space *space, uint64_t axes, int64_t size, int64_t *strides);
+
+/* The tensor's axis that its pointers run along, or NO_AXIS. */
+static inline int compressed_axis(const lw_sparse *tensor) {
+    return tensor->format == LW_COO ? NO_AXIS : tensor->format == LW_CSC;
+}
+
+/* For the compressed axis, the pointers. */
+static inline Indices axis_indices(const lw_sparse *tensor, int axis) {
+    int array = tensor->format == LW_CSC ? 1 - axis : axis;
+    return (Indices){tensor->indices[array], type_size(tensor->index_type)};
+}
+
+static inline int value_size(const Pattern *pattern) {
+    return type_size(pattern->tensor->tensor.type);
+}
+
+static inline Pattern pattern_of(const lw_sparse *tensor, const char *name, const int *axes) {
+    return (Pattern){name, tensor, axes, tensor->count, tensor->tensor.data, NULL};
+}
+
+/* ---- check.c ---- */
+
+/* Everything below relies on this having passed. */
+void check_pointers(const Evaluation *evaluation, const lw_sparse *tensor, const char *name);
+/* Raises for the first index that is out of range. Readers check as they go, and call this only to
+ * say what they found. */
+void check_indices(const Pattern *pattern);
+
+/* ---- pattern.c ---- */
+
+/* Goes through the entries from `position` up to `end`. */
+typedef struct Reader {
+    const Pattern *pattern;
+    int64_t position, end;
+    int64_t row; /* along the compressed axis, at or before that of `position` */
+} Reader;
+
+Reader reader_at(const Pattern *pattern, int64_t position, int64_t end);
+/* Sets `row` and `starts` for the next entries, at least one and up to `most`, and returns the
+ * number of rows. It does not move past them. */
+int reader_rows(Reader *reader, const Routines *routines, int most, int32_t *starts);
+
+typedef struct Tag {
+    int bits;
+    uint64_t value;
+} Tag;
+
+/* Takes the keys of the next entries, at least one and up to `most`, with the tag in their low
+ * bits. Returns how many, or 0 for an index out of range. `starts` is scratch. */
+int reader_keys(Reader *reader, const Space *space, const Routines *routines, int most, Tag tag,
+                uint64_t *keys, int32_t *starts);
+/* The next entry's index along one of the tensor's axes. */
+int64_t reader_index(Reader *reader, int axis);
+
+/* If the entries are in the space's order: one's major coordinate, and the first position at which
+ * that is at least `major`. If not, both give something harmless. */
+int64_t pattern_major_at(const Pattern *pattern, const Space *space, int64_t position);
+int64_t pattern_seek(const Pattern *pattern, const Space *space, int64_t major);
+
+/* ---- sort.c ---- */
+
+/* Gives the pattern keys and values of its own, in order. Equal keys keep theirs. */
+void pattern_sort(Evaluation *evaluation, Pattern *pattern, const Space *space,
+                  bool sums_duplicates);
+/* The same with duplicates summed, and done only once in a call for each tensor and order. */
+void pattern_make_canonical(Evaluation *evaluation, Pattern *pattern, const Space *space);
+
+/* ---- reshape.c ---- */
+
+/* The space's axes that the pattern has, and whether it has one of them twice. */
+uint64_t pattern_axes(const Pattern *pattern, bool *has_diagonal);
+/* The pattern with every axis of the space once: its diagonal, repeated along the axes it lacks. */
+Pattern pattern_broadcast(Evaluation *evaluation, const Pattern *pattern, const Space *space);
+/* The tensor as a dense array. Adds its strides, in bytes, to those of the space's axes. */
+const char *pattern_densify(Evaluation *evaluation, const Pattern *pattern, int64_t *strides);
+/* Numbers the places in a space whose keys would be too long, and makes the patterns canonical. */
+void number_places(Evaluation *evaluation, Space *space, Pattern *patterns, int count);
+
+#endif

@@ -1,0 +1,12 @@
+#include "sparse/routines.h"
+
+#if defined(__x86_64__)
+#define TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#include "sparse/routines.inc"
+
+const Routines avx2_routines = {
+    COMMON_ROUTINES,        .find_runs = plain_find_runs, .merge = plain_merge,
+    .unite = plain_unite,   .settle = plain_settle,       .pack_flags = plain_pack_flags,
+    .expand = plain_expand, .compress = plain_compress,   .sum_runs = plain_sum_runs,
+};
+#endif

@@ -1,0 +1,251 @@
+#include "sparse/routines.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#define TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,bmi,bmi2,popcnt")))
+#include "sparse/routines.inc"
+
+BODY uint64_t first_lanes(int count) {
+    return _bzhi_u64(UINT64_MAX, (unsigned)MIN(count, 64));
+}
+
+BODY __m512i load(const void *from) {
+    return _mm512_loadu_si512(from);
+}
+
+BODY __m512i pick(__m512i a, __m512i b, __m512i places) {
+    return _mm512_permutex2var_epi64(a, places, b);
+}
+
+BODY void order(__m512i *low, __m512i *high, __m512i a, __m512i b) {
+    *low = _mm512_min_epu64(a, b);
+    *high = _mm512_max_epu64(a, b);
+}
+
+/* Sorts sixteen keys that rise and then fall, or a rotation of such. */
+BODY void store_bitonic(uint64_t *out, __m512i a, __m512i b) {
+    order(&a, &b, a, b);
+    order(&a, &b, _mm512_shuffle_i64x2(a, b, 0x44), _mm512_shuffle_i64x2(a, b, 0xee));
+    order(&a, &b, pick(a, b, _mm512_setr_epi64(0, 1, 8, 9, 4, 5, 12, 13)),
+          pick(a, b, _mm512_setr_epi64(2, 3, 10, 11, 6, 7, 14, 15)));
+    order(&a, &b, _mm512_unpacklo_epi64(a, b), _mm512_unpackhi_epi64(a, b));
+    _mm512_storeu_si512(out, pick(a, b, _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11)));
+    _mm512_storeu_si512(out + 8, pick(a, b, _mm512_setr_epi64(4, 12, 5, 13, 6, 14, 7, 15)));
+}
+
+/* Against b's next 32 keys in reverse, the lesser of each pair are the next 32 of the merge. The
+ * comparison alone says how far each list moves, so no step waits for the sorting of another. */
+ROUTINE void merge(uint64_t *out, const uint64_t *a, int a_count, const uint64_t *b, int b_count) {
+    const __m512i reverse = _mm512_setr_epi64(7, 6, 5, 4, 3, 2, 1, 0);
+    for (int done = 0; done < a_count + b_count; done += 32) {
+        __m512i least[4];
+        int64_t from_a = 0;
+        for (int64_t i = 0; i < 4; i++) {
+            __m512i x = load(a + 8 * i);
+            __m512i y = _mm512_permutexvar_epi64(reverse, load(b + 24 - 8 * i));
+            from_a += __builtin_popcount(_mm512_cmplt_epu64_mask(x, y));
+            least[i] = _mm512_min_epu64(x, y);
+        }
+        a += from_a;
+        b += 32 - from_a;
+        order(&least[0], &least[2], least[0], least[2]);
+        order(&least[1], &least[3], least[1], least[3]);
+        store_bitonic(out + done, least[0], least[1]);
+        store_bitonic(out + done + 16, least[2], least[3]);
+    }
+}
+
+/* Which of eight keys differ from the next one in the given bits. */
+BODY __mmask8 differ_from_next(const uint64_t *keys, __m512i bits) {
+    return _mm512_test_epi64_mask(_mm512_xor_si512(load(keys), load(keys + 1)), bits);
+}
+
+ROUTINE int unite(uint64_t *out, uint64_t (*masks)[MASK_WORDS], const uint64_t *keys, int tag_bits,
+                  int tags, int count) {
+    _Alignas(64) uint8_t low_bytes[BLOCK];
+    _Alignas(8) uint8_t is_last[BLOCK / 8];
+    const __m512i untagged = _mm512_set1_epi64(-(int64_t)bit(tag_bits));
+    int64_t united = 0;
+    for (int i = 0; i < count; i += 8) {
+        __mmask8 last = differ_from_next(keys + i, untagged);
+        if (count - i < 8)
+            last &= (__mmask8)first_lanes(count - i);
+        is_last[i / 8] = last;
+        _mm_storel_epi64((__m128i *)(low_bytes + i), _mm512_cvtepi64_epi8(load(keys + i)));
+        _mm512_storeu_si512(out + united, _mm512_maskz_compress_epi64(last, load(keys + i)));
+        united += __builtin_popcount(last);
+    }
+    for (int tag = 0; tag < tags; tag++) {
+        unsigned char carry = 0;
+        unsigned place = 0;
+        masks[tag][0] = 0;
+        for (int i = 0; i < count; i += 64) {
+            uint64_t last;
+            memcpy(&last, is_last + i / 8, sizeof last);
+            last &= first_lanes(count - i);
+            __m512i own = load(low_bytes + i) & _mm512_set1_epi8((char)(bit(tag_bits) - 1));
+            uint64_t tagged = _mm512_cmpeq_epi8_mask(own, _mm512_set1_epi8((char)tag));
+            /* An addition carries each bit on to the last key of its set. */
+            unsigned long long carried;
+            carry = _addcarry_u64(carry, tagged & ~last, ~last, &carried);
+            uint64_t present = _pext_u64(carried | tagged, last);
+            masks[tag][place / 64] |= present << place % 64;
+            masks[tag][place / 64 + 1] = present >> 1 >> (63 - place % 64);
+            place += (unsigned)__builtin_popcountll(last);
+        }
+    }
+    return (int)united;
+}
+
+ROUTINE int find_runs(int32_t *starts, const uint64_t *keys, int shift, int count) {
+    const __m512i upper = _mm512_set1_epi64((int64_t)(UINT64_MAX << shift));
+    __m512i places = _mm512_setr_epi32(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16);
+    int64_t runs = 1;
+    starts[0] = 0;
+    for (int i = 0; i < count - 1; i += 16) {
+        __mmask16 ends = _mm512_kunpackb(differ_from_next(keys + i + 8, upper),
+                                         differ_from_next(keys + i, upper));
+        if (count - 1 - i < 16)
+            ends &= (__mmask16)first_lanes(count - 1 - i);
+        _mm512_storeu_si512(starts + runs, _mm512_maskz_compress_epi32(ends, places));
+        runs += __builtin_popcount(ends);
+        places = _mm512_add_epi32(places, _mm512_set1_epi32(16));
+    }
+    starts[runs] = count;
+    return (int)runs;
+}
+
+ROUTINE void settle(int32_t *moves, const uint64_t *keys, int reach, int count) {
+    const __m512i one = _mm512_set1_epi64(1);
+    for (int i = 0; i < count; i += 8) {
+        __m512i own = load(keys + i);
+        __m512i up = _mm512_setzero_si512();
+        __m512i down = up;
+        for (int distance = 1; distance <= reach; distance++) {
+            __mmask8 passes = _mm512_cmpgt_epu64_mask(own, load(keys + i + distance));
+            __mmask8 is_passed = _mm512_cmplt_epu64_mask(own, load(keys + i - distance));
+            up = _mm512_mask_add_epi64(up, passes, up, one);
+            down = _mm512_mask_add_epi64(down, is_passed, down, one);
+        }
+        _mm256_storeu_si256((__m256i *)(moves + i),
+                            _mm512_cvtepi64_epi32(_mm512_sub_epi64(up, down)));
+    }
+}
+
+ROUTINE void pack_flags(uint64_t *mask, const uint8_t *flags, int count) {
+    for (int i = 0; i < count; i += 64) {
+        __m512i bytes = load(flags + i);
+        mask[i / 64] = _mm512_test_epi8_mask(bytes, bytes) & first_lanes(count - i);
+    }
+}
+
+/* Elements of 4, 8 or 16 bytes all move as 32-bit lanes. These are the lanes of one vector's. */
+BODY __mmask16 lanes_of(int size, const uint64_t *mask, int64_t vector) {
+    if (size == 4)
+        return ((const uint16_t *)mask)[vector];
+    if (size == 8)
+        return (__mmask16)(3 * _pdep_u32(((const uint8_t *)mask)[vector], 0x5555));
+    return (__mmask16)(15 *
+                       _pdep_u32(((const uint8_t *)mask)[vector / 2] >> vector % 2 * 4, 0x1111));
+}
+
+BODY void expand_lanes(int size, char *out, const char *values, const uint64_t *mask,
+                       const void *fill, int count) {
+    char fills[64];
+    for (int i = 0; i < 64 / size; i++)
+        copy_element(size, fills, i, fill, 0);
+    __m512i absent = load(fills);
+    for (int64_t vector = 0; vector * 64 < count * size; vector++) {
+        __mmask16 lanes = lanes_of(size, mask, vector);
+        int64_t taken = __builtin_popcount(lanes);
+        __m512i next = _mm512_maskz_loadu_epi32((__mmask16)_bzhi_u32(~0U, (unsigned)taken), values);
+        _mm512_storeu_si512(out + 64 * vector, _mm512_mask_expand_epi32(absent, lanes, next));
+        values += 4 * taken;
+    }
+}
+
+ROUTINE void expand(void *out, int size, const void *values, const uint64_t *mask, const void *fill,
+                    int count) {
+    if (size < 4)
+        plain_expand(out, size, values, mask, fill, count);
+    else if (size < 16)
+        WITH_WIDTH(size, expand_lanes, out, values, mask, fill, count);
+    else
+        expand_lanes(16, out, values, mask, fill, count);
+}
+
+BODY void compress_lanes(int size, char *out, const char *values, const uint64_t *mask, int count) {
+    for (int64_t vector = 0; vector * 64 < count * size; vector++) {
+        __mmask16 lanes = lanes_of(size, mask, vector);
+        int64_t kept = __builtin_popcount(lanes);
+        __m512i next = _mm512_maskz_loadu_epi32(lanes, values + 64 * vector);
+        _mm512_mask_storeu_epi32(out, (__mmask16)_bzhi_u32(~0U, (unsigned)kept),
+                                 _mm512_maskz_compress_epi32(lanes, next));
+        out += 4 * kept;
+    }
+}
+
+ROUTINE void compress(void *out, int size, const void *values, const uint64_t *mask, int count) {
+    if (size < 4)
+        plain_compress(out, size, values, mask, count);
+    else if (size < 16)
+        WITH_WIDTH(size, compress_lanes, out, values, mask, count);
+    else
+        compress_lanes(16, out, values, mask, count);
+}
+
+BODY __m512d load_reals(int size, const char *values, int64_t i, uint64_t lanes) {
+    return size == 4 ? _mm512_cvtps_pd(_mm256_maskz_loadu_ps((__mmask8)lanes, values + 4 * i))
+                     : _mm512_maskz_loadu_pd((__mmask8)lanes, values + 8 * i);
+}
+
+/* Eight numbers that add up to the values from `i` up to `end`. */
+BODY __m512d partial_sums(int size, const char *values, int64_t i, int64_t end) {
+    __m512d sum = _mm512_setzero_pd();
+    if (end - i > 16) {
+        __m512d sums[4] = {sum, sum, sum, sum};
+        for (; end - i > 32; i += 32) {
+            for (int64_t part = 0; part < 4; part++)
+                sums[part] += load_reals(size, values, i + 8 * part, 0xff);
+        }
+        uint64_t rest = first_lanes((int)(end - i));
+        for (int64_t part = 0; part < 4; part++)
+            sums[part] += load_reals(size, values, i + 8 * part, rest >> 8 * part);
+        return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
+    uint64_t lanes = _bzhi_u32(~0U, (unsigned)(end - i));
+    return load_reals(size, values, i, lanes) + load_reals(size, values, i + 8, lanes >> 8);
+}
+
+/* Eight runs are finished together, by adding up the rows of a transposed square. */
+BODY void sum_runs_by_eights(int size, double *sums, const void *values, const int32_t *starts,
+                             int runs) {
+    for (int first = 0; first < runs; first += 8) {
+        __m512d v[8];
+        for (int i = 0; i < 8; i++)
+            v[i] = first + i < runs
+                       ? partial_sums(size, values, starts[first + i], starts[first + i + 1])
+                       : _mm512_setzero_pd();
+        for (int64_t i = 0; i < 4; i++)
+            v[i] = _mm512_unpacklo_pd(v[2 * i], v[2 * i + 1]) +
+                   _mm512_unpackhi_pd(v[2 * i], v[2 * i + 1]);
+        for (int left = 2; left >= 1; left /= 2) {
+            for (int64_t i = 0; i < left; i++)
+                v[i] = _mm512_shuffle_f64x2(v[2 * i], v[2 * i + 1], 0x88) +
+                       _mm512_shuffle_f64x2(v[2 * i], v[2 * i + 1], 0xdd);
+        }
+        _mm512_storeu_pd(sums + first, v[0]);
+    }
+}
+
+ROUTINE void sum_runs(double *sums, int size, const void *values, const int32_t *starts, int runs) {
+    WITH_WIDTH(size, sum_runs_by_eights, sums, values, starts, runs);
+}
+
+const Routines avx512_routines = {
+    COMMON_ROUTINES,  .find_runs = find_runs, .merge = merge,
+    .unite = unite,   .settle = settle,       .pack_flags = pack_flags,
+    .expand = expand, .compress = compress,   .sum_runs = sum_runs,
+};
+#endif

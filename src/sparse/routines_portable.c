@@ -1,0 +1,8 @@
+#define TARGET
+#include "sparse/routines.inc"
+
+const Routines portable_routines = {
+    COMMON_ROUTINES,        .find_runs = plain_find_runs, .merge = plain_merge,
+    .unite = plain_unite,   .settle = plain_settle,       .pack_flags = plain_pack_flags,
+    .expand = plain_expand, .compress = plain_compress,   .sum_runs = plain_sum_runs,
+};

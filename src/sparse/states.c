@@ -1,0 +1,253 @@
+#include "sparse/states.h"
+
+#include <math.h>
+
+#include "base/numbers.h"
+#include "ops/reducers.h"
+
+typedef struct Number {
+    Word parts[2];
+} Number;
+
+lw_type folder_type(lw_op op, lw_type type) {
+    if (type_kind(type) == KIND_INTEGER)
+        return type_is_unsigned(type) ? LW_UINT64 : LW_INT64;
+    if (type_kind(type) == KIND_COMPLEX)
+        return LW_COMPLEX128;
+    return op == LW_OP_SUM ? type : LW_FLOAT64;
+}
+
+static bool is_integral(const Folder *folder) {
+    return type_kind(folder->type) == KIND_INTEGER;
+}
+
+void folder_init(Folder *folder, lw_op op, lw_nan_mode nan, lw_type type, bool counts) {
+    lw_type wide = type == LW_FLOAT32 ? LW_FLOAT64 : type;
+    Reducer reducer = {op, nan, wide};
+    *folder = (Folder){.op = op,
+                       .skips_nan = nan == LW_NAN_IGNORE,
+                       .has_index = reducer_has_index(reducer),
+                       .counts = counts,
+                       .type = type,
+                       .result_type = reducer_has_index(reducer) ? LW_INT64 : wide,
+                       .parts = type == LW_COMPLEX128 ? 2 : 1};
+    int extras = folder->has_index                           ? 2
+                 : is_integral(folder) || type == LW_FLOAT32 ? 0
+                 : op == LW_OP_SUM                           ? folder->parts
+                                                             : op == LW_OP_PROD;
+    folder->words = folder->parts + extras + counts;
+    reducer_identity(reducer, folder->identity);
+}
+
+void states_start(const Folder *folder, Word *states, int64_t count) {
+    memset(states, 0, (size_t)(count * folder->words) * sizeof *states);
+    for (int part = 0; part < folder->parts && folder->op != LW_OP_SUM; part++) {
+        for (int64_t i = 0; i < count; i++)
+            states[i * folder->words + part] = folder->identity[part];
+    }
+}
+
+ALWAYS_INLINE Number number_at(const Folder *folder, const void *values, int64_t i) {
+    Number number = {0};
+    if (folder->type == LW_FLOAT32)
+        number.parts[0].real = real_at(4, values, i);
+    else if (folder->parts == 1)
+        copy_element(8, &number, 0, values, i);
+    else
+        copy_element(16, &number, 0, values, i);
+    return number;
+}
+
+ALWAYS_INLINE Number number_of(const Folder *folder, const Word *state) {
+    return (Number){{state[0], folder->parts == 2 ? state[1] : (Word){0}}};
+}
+
+ALWAYS_INLINE void set_number(const Folder *folder, Word *state, Number number) {
+    state[0] = number.parts[0];
+    if (folder->parts == 2)
+        state[1] = number.parts[1];
+}
+
+/* Knuth's two-sum: the error of each addition is exact, so long sums lose nothing to their order.
+ */
+ALWAYS_INLINE void add_exactly(double *sum, double *error, double x) {
+    double total = *sum + x;
+    double from_x = total - *sum;
+    *error += (*sum - (total - from_x)) + (x - from_x);
+    *sum = total;
+}
+
+ALWAYS_INLINE Number times(const Folder *folder, Number x, Number y) {
+    double a = x.parts[0].real;
+    double b = x.parts[1].real;
+    double c = y.parts[0].real;
+    double d = y.parts[1].real;
+    if (is_integral(folder))
+        return (Number){{{.bits = x.parts[0].bits * y.parts[0].bits}}};
+    return folder->parts == 1 ? (Number){{{a * c}}} : (Number){{{a * c - b * d}, {a * d + b * c}}};
+}
+
+/* Above zero if x is to replace the best so far, and zero for a tie. */
+ALWAYS_INLINE int compare(const Folder *folder, Number x, Number best) {
+    const Word *a = x.parts;
+    const Word *b = best.parts;
+    int order;
+    if (folder->type == LW_INT64) {
+        order = (a->integer > b->integer) - (a->integer < b->integer);
+    } else if (folder->type == LW_UINT64) {
+        order = (a->bits > b->bits) - (a->bits < b->bits);
+    } else {
+        int nans = isunordered(a[0].real, a[1].real) - isunordered(b[0].real, b[1].real);
+        if (isunordered(a[0].real, a[1].real) || nans)
+            return folder->skips_nan ? -nans : nans;
+        int part = a[0].real == b[0].real;
+        order = (a[part].real > b[part].real) - (a[part].real < b[part].real);
+        if (order == 0 && folder->parts == 1 && !folder->has_index)
+            order = (a->integer > b->integer) - (a->integer < b->integer); /* -0 is below +0 */
+    }
+    return folder->op == LW_OP_MAX || folder->op == LW_OP_ARGMAX ? order : -order;
+}
+
+ALWAYS_INLINE void combine(const Folder *folder, Word *state, Number x, int64_t index) {
+    Word *extras = state + folder->parts;
+    if (folder->op == LW_OP_PROD) {
+        set_number(folder, state, times(folder, number_of(folder, state), x));
+        if (!is_integral(folder))
+            extras->real += 0 * x.parts[0].real + 0 * x.parts[1].real;
+    } else if (folder->op != LW_OP_SUM) {
+        int order = compare(folder, x, number_of(folder, state));
+        set_number(folder, state, order > 0 ? x : number_of(folder, state));
+        if (folder->has_index && (order > 0 || (order == 0 && index < extras->integer)))
+            extras->integer = index;
+    } else if (is_integral(folder)) {
+        state->bits += x.parts[0].bits;
+    } else if (folder->type == LW_FLOAT32) {
+        state->real += x.parts[0].real;
+    } else {
+        for (int part = 0; part < folder->parts; part++)
+            add_exactly(&state[part].real, &extras[part].real, x.parts[part].real);
+    }
+}
+
+/* Calls an inline function with a folder whose members are constants for the common reductions. */
+#define SUM_OF(value_type, word_count)                                                             \
+    &(Folder) {                                                                                    \
+        .op = LW_OP_SUM, .type = (value_type), .parts = 1, .words = (word_count)                   \
+    }
+#define WITH_FOLDER(folder, function, ...)                                                         \
+    ((folder)->op != LW_OP_SUM || (folder)->counts                                                 \
+         ? function(&(Folder[]){*(folder)}[0], __VA_ARGS__)                                        \
+     : (folder)->type == LW_FLOAT32 ? function(SUM_OF(LW_FLOAT32, 1), __VA_ARGS__)                 \
+     : (folder)->type == LW_FLOAT64 ? function(SUM_OF(LW_FLOAT64, 2), __VA_ARGS__)                 \
+     : (folder)->type == LW_INT64   ? function(SUM_OF(LW_INT64, 1), __VA_ARGS__)                   \
+                                    : function(folder, __VA_ARGS__))
+
+ALWAYS_INLINE void take_at(int width, const Folder *folder, Word *restrict states,
+                           const void *slots, int64_t first, const char *values,
+                           const int64_t *indices, int count) {
+    for (int i = 0; i < count; i++) {
+        Word *state = states + (index_at((Indices){slots, width}, i) - first) * folder->words;
+        combine(folder, state, number_at(folder, values, i), folder->has_index ? indices[i] : 0);
+        if (folder->has_index)
+            state[folder->parts + 1].integer += state[folder->parts + 1].integer == indices[i];
+        if (folder->counts)
+            state[folder->words - 1].integer++;
+    }
+}
+
+ALWAYS_INLINE void take(const Folder *folder, Word *states, Indices slots, int64_t first,
+                        const char *values, const int64_t *indices, int count) {
+    WITH_WIDTH(slots.width, take_at, folder, states, slots.data, first, values, indices, count);
+}
+
+void states_take(const Folder *folder, Word *states, Indices slots, int64_t first,
+                 const char *values, const int64_t *indices, int count) {
+    WITH_FOLDER(folder, take, states, slots, first, values, indices, count);
+}
+
+ALWAYS_INLINE void take_sums(const Folder *folder, Word *restrict states, const int64_t *slots,
+                             int64_t first, const double *sums, const int32_t *starts, int runs) {
+    for (int64_t run = 0; run < runs; run++) {
+        Word *state = states + ((slots ? slots[run] : run) - first) * folder->words;
+        combine(folder, state, (Number){{{sums[run]}}}, 0);
+        if (folder->counts)
+            state[folder->words - 1].integer += starts[run + 1] - starts[run];
+    }
+}
+
+void states_take_sums(const Folder *folder, Word *states, const int64_t *slots, int64_t first,
+                      const double *sums, const int32_t *starts, int runs) {
+    WITH_FOLDER(folder, take_sums, states, slots, first, sums, starts, runs);
+}
+
+ALWAYS_INLINE void merge(const Folder *folder, Word *restrict states, const Word *others,
+                         int64_t count) {
+    for (int64_t i = 0; i < count * folder->words; i += folder->words) {
+        Word *extras = states + i + folder->parts;
+        int extra_count = folder->words - folder->parts - folder->counts;
+        Word before = extra_count ? *extras : (Word){0};
+        combine(folder, states + i, number_of(folder, others + i), 0);
+        if (folder->op == LW_OP_PROD && extra_count)
+            *extras = before; /* a product that overflowed is no factor that is not finite */
+        for (int extra = 0; extra < extra_count; extra++)
+            extras[extra].real += others[i + folder->parts + extra].real;
+        if (folder->counts)
+            extras[extra_count].integer += others[i + folder->words - 1].integer;
+    }
+}
+
+void states_merge(const Folder *folder, Word *states, const Word *others, int64_t count) {
+    WITH_FOLDER(folder, merge, states, others, count);
+}
+
+static Number power(const Folder *folder, Number base, uint64_t exponent) {
+    Number result = base;
+    for (int place = 62 - __builtin_clzll(exponent); place >= 0; place--) {
+        result = times(folder, result, result);
+        result = has_bit(exponent, place) ? times(folder, result, base) : result;
+    }
+    return result;
+}
+
+static void take_absent(const Folder *folder, Word *state, Number x) {
+    int64_t stored = state[folder->words - 1].integer;
+    uint64_t absent = folder->place_bits - (uint64_t)stored;
+    bool is_vast = folder->places >= 0x1p63;
+    if (absent == 0 && !is_vast)
+        return;
+    if (folder->op == LW_OP_SUM && is_integral(folder)) {
+        x.parts[0].bits *= absent;
+    } else if (folder->op == LW_OP_SUM) {
+        for (int part = 0; part < folder->parts; part++)
+            x.parts[part].real *= is_vast ? folder->places - (double)stored : (double)absent;
+    } else if (folder->op == LW_OP_PROD) {
+        /* Powers repeat long before 2^63, or have gone to zero or infinity. */
+        x = power(folder, x, absent | (is_vast ? bit(63) : 0));
+        /* Zero times finite factors is zero, even if their own product overflowed. */
+        if (!is_integral(folder) && x.parts[0].real == 0 && x.parts[1].real == 0 &&
+            state[folder->parts].real == 0)
+            set_number(folder, state, (Number){{{copysign(1, state->real)}}});
+    }
+    combine(folder, state, x, folder->has_index ? state[folder->parts + 1].integer : 0);
+}
+
+const Word *states_finish(const Folder *folder, Word *states, const char *absent, int64_t step,
+                          Word *room, int count) {
+    if (folder->words == folder->parts)
+        return states;
+    bool has_errors = folder->op == LW_OP_SUM && type_real(folder->type) == LW_FLOAT64;
+    for (int64_t i = 0; i < count; i++) {
+        Word *state = states + i * folder->words;
+        if (folder->counts)
+            take_absent(folder, state, number_at(folder, absent + i * step, 0));
+        for (int part = 0; part < folder->parts && has_errors; part++) {
+            double error = state[folder->parts + part].real;
+            state[part].real += isfinite(error) ? error : 0;
+        }
+        if (folder->has_index)
+            room[i] = state[folder->parts];
+        else
+            set_number(folder, room + i * folder->parts, number_of(folder, state));
+    }
+    return room;
+}

@@ -1,0 +1,49 @@
+/* The states of a reduction over scattered entries. Kernels convert values of all types to a few
+ * wide ones, so these need little code for each. */
+#ifndef LW_SPARSE_STATES_H
+#define LW_SPARSE_STATES_H
+
+#include "sparse/routines.h"
+
+typedef union Word {
+    double real;
+    uint64_t bits;
+    int64_t integer;
+} Word;
+
+/* A state is `words` words. First come the value's parts, and then:
+ *   for a sum of float64 parts, the rounding error of each;
+ *   for a float product, a NaN if any factor is not finite;
+ *   for argmax and argmin, the best index and the first index that has not been seen;
+ *   last, if it counts, the number of entries. */
+typedef struct Folder {
+    lw_op op;
+    bool skips_nan, has_index, counts;
+    lw_type type;        /* of the values: float32 (to sum), float64, complex128, int64 or uint64 */
+    lw_type result_type; /* the same, but float64 for float32 and int64 for an index */
+    int parts, words;
+    Word identity[5];
+    double places;       /* that each state stands for, stored or not */
+    uint64_t place_bits; /* the same, modulo 2^64 */
+} Folder;
+
+/* The type to hand values over in, for a reduction of this operator in that type. */
+lw_type folder_type(lw_op op, lw_type type);
+void folder_init(Folder *folder, lw_op op, lw_nan_mode nan, lw_type type, bool counts);
+
+void states_start(const Folder *folder, Word *states, int64_t count);
+/* Folds value i into state slots[i] - first. Each state's `indices` must rise. */
+void states_take(const Folder *folder, Word *states, Indices slots, int64_t first,
+                 const char *values, const int64_t *indices, int count);
+/* For a sum of reals: adds the sum of each run to state slots[run] - first, or with no slots to
+ * state run - first. */
+void states_take_sums(const Folder *folder, Word *states, const int64_t *slots, int64_t first,
+                      const double *sums, const int32_t *starts, int runs);
+/* Not for those with an index. */
+void states_merge(const Folder *folder, Word *states, const Word *others, int64_t count);
+/* Folds in the places that had no entry, whose value for state i is at absent + i * step, and
+ * returns the results: in `room`, or the states themselves. */
+const Word *states_finish(const Folder *folder, Word *states, const char *absent, int64_t step,
+                          Word *room, int count);
+
+#endif

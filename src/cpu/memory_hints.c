@@ -44,7 +44,7 @@ static int32_t shared_distance(const Loop *loop) {
     int streams = 0;
     for (const Port *port = loop->ports; port < loop->ports + loop->port_count; port++)
         streams += port->is_far && !port->is_written;
-    return streams > 2 ? AHEAD_BYTES / 2 : AHEAD_BYTES;
+    return loop->fetches_ahead ? AHEAD_BYTES / 4 : streams > 2 ? AHEAD_BYTES / 2 : AHEAD_BYTES;
 }
 
 /* Ahead along the port's own path: through memory where that goes on, or else down the rows. */

@@ -51,10 +51,12 @@ static int64_t packing_cost(const Port *port) {
 
 /* Shares the steps among the packers and the kernel. */
 static void share_steps(Loop *loop, int64_t rows) {
-    int64_t cost = loop->only_copies ? 1 : (int64_t)loop->pass->cost + 1;
+    /* A kernel with a single row would take all its share in one burst. */
+    bool kernel_shares = !loop->only_copies && (rows > 1 || loop->form != FORM_MAP);
+    int64_t cost = 1 + (kernel_shares ? (int64_t)loop->pass->cost : 0);
     for (const Port *port = loop->ports; port < loop->ports + loop->port_count; port++) {
         int64_t moving = loop->streams && port->is_written ? STREAMING_COST : LOADING_COST;
-        cost += packing_cost(port) + (loop->only_copies ? 0 : port->size * moving);
+        cost += packing_cost(port) + (kernel_shares ? port->size * moving : 0);
     }
     int64_t left = loop->steps_per_box;
     for (Port *port = loop->ports; port < loop->ports + loop->port_count; port++) {
@@ -80,7 +82,9 @@ void plan_fetching(Loop *loop) {
         if (port->is_fetched_ahead && !(loop->streams && port->is_written))
             bytes += run.bytes * run_count(&loop->nest, i, run, box);
     }
-    loop->steps_per_box = MAX(divide_up(bytes, STEP_BYTES), 1);
+    /* A streamed vector's boxes are so small that coarse steps would be late. */
+    int64_t step = loop->streams && loop->nest.rank == 1 ? STEP_BYTES / 2 : STEP_BYTES;
+    loop->steps_per_box = MAX(divide_up(bytes, step), 1);
     share_steps(loop, divide_up(elements, row_lanes(loop)));
 }
 

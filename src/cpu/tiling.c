@@ -12,6 +12,7 @@ enum {
     /* Of all ports together. A box that is packed should fit the first cache. */
     USUAL_BYTES = 40 << 10,
     USUAL_FAR_BYTES = 16 << 10,
+    FAR_VECTOR_BYTES = 8 << 10,
     MOST_BYTES = 144 << 10,
     FOLDED_ELEMENTS = 1 << 16,
     /* A share that outgrows a core's cache is cut up, so that sweeps can alternate. */
@@ -317,7 +318,8 @@ void choose_boxes(Loop *loop, int tasks) {
         loop->form == FORM_MAP ? map_box_size(loop, total, bytes, tasks) : FOLDED_ELEMENTS;
     if (loop->packs || is_far) {
         int64_t most = MIN(room, MOST_BYTES / bytes);
-        room = MIN(room, (is_far ? USUAL_FAR_BYTES : USUAL_BYTES) / bytes);
+        int64_t usual = !is_far ? USUAL_BYTES : nest->rank > 1 ? USUAL_FAR_BYTES : FAR_VECTOR_BYTES;
+        room = MIN(room, usual / bytes);
         if (total > room)
             grow_by_need(loop, room, most);
     }

@@ -506,12 +506,12 @@ LW_API lw_status lw_sparse_binary(lw_context *context, lw_op op, const lw_sparse
                                   const lw_sparse *y, const lw_sparse_options *options,
                                   lw_sparse **result);
 
-/* Runs an expression, and freezes it. `operands` has one entry for each of its operands, and those
- * of outputs, which the expression must not read, are ignored. `results` gets one for each output,
- * in order. A result is sparse if its value is the same wherever all sparse operands are absent
- * (that is its fill), apart from NaNs that dense operands cause there, which are stored. Any other
- * result is dense, and so is a reduction's. LW_ERROR_LIMIT if a result would be over 100 MB and 16
- * times the size of the operands. */
+/* Runs an expression, and freezes it. `operands` has one entry for each of its operands, none of
+ * which is written. That of an output is ignored, unless the expression reads it. `results` gets
+ * one for each output, in order. A result is sparse if its value is the same wherever all sparse
+ * operands are absent (that is its fill), apart from NaNs that dense operands cause there, which
+ * are stored. Any other result is dense, and so is a reduction's. LW_ERROR_LIMIT if a result would
+ * be over 100 MB and 16 times the size of the operands. */
 LW_API lw_status lw_sparse_evaluate(lw_expr *expr, const lw_sparse *operands, int32_t count,
                                     const lw_sparse_options *options, lw_sparse **results);
 

@@ -74,13 +74,9 @@ static int check_inputs(const Request *request, const Expr *expr) {
     check_operand_list(expr, request->operands, request->count);
     for (int i = 0; i < expr->operand_count; i++) {
         const Operand *operand = &expr->operands[i];
-        if (operand->value == LW_NO_NODE) {
+        if (is_input(operand)) {
             check_sparse(&request->operands[i], operand->name);
             first = first < 0 && request->operands[i].format != LW_DENSE ? i : first;
-        } else if (operand->input != LW_NO_NODE || operand->beta != LW_NO_NODE) {
-            raise_error(LW_ERROR_ARGUMENT,
-                        "output '%s' is read, but a sparse call makes its outputs anew",
-                        operand->name);
         }
         outputs += operand->value != LW_NO_NODE;
     }
@@ -114,7 +110,7 @@ static lw_tensor *describe_operands(Shared *scope, const Request *request, const
                                     const Goal *goal) {
     lw_tensor *tensors = ARENA_NEW(&scope->arena, lw_tensor, expr->operand_count);
     for (int i = 0; i < expr->operand_count; i++) {
-        if (expr->operands[i].value == LW_NO_NODE) {
+        if (is_input(&expr->operands[i])) {
             tensors[i] = request->operands[i].tensor;
             continue;
         }
@@ -131,7 +127,7 @@ static const Formulas *get_formulas(Shared *scope, const Request *request, lw_ex
     uint64_t *sparse = &key[2];
     size_t length = 3;
     for (int i = 0; i < expr->expr.operand_count; i++) {
-        if (expr->expr.operands[i].value == LW_NO_NODE && request->operands[i].format != LW_DENSE)
+        if (is_input(&expr->expr.operands[i]) && request->operands[i].format != LW_DENSE)
             *sparse |= bit(i);
         key[length++] = describe_tensor(&tensors[i]);
         key[length++] = unit_axes(&tensors[i]);

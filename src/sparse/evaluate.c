@@ -17,7 +17,7 @@ static void check_operands(Evaluation *evaluation) {
     int64_t bytes = 0;
     for (int i = 0; i < expr->operand_count; i++) {
         const lw_sparse *operand = &evaluation->operands[i];
-        if (expr->operands[i].value != LW_NO_NODE)
+        if (!is_input(&expr->operands[i]))
             continue;
         if (operand->format != LW_DENSE)
             check_pointers(evaluation, operand, expr->operands[i].name);

@@ -71,6 +71,12 @@ void check_sparse(const lw_sparse *operand, const char *name);
 /* Given the members up to `extents`, makes one outcome for each output. */
 void evaluate_sparse(Evaluation *evaluation, const Goal *goal, Outcome *const *outcomes);
 
+/* An output that is read is an input too. */
+static inline bool is_input(const Operand *operand) {
+    return operand->value == LW_NO_NODE || operand->input != LW_NO_NODE ||
+           operand->beta != LW_NO_NODE;
+}
+
 static inline int index_array_count(const lw_sparse *sparse) {
     return sparse->format == LW_DENSE ? 0 : sparse->format == LW_COO ? sparse->tensor.rank : 2;
 }

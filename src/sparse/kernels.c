@@ -101,7 +101,9 @@ static const CpuKernel *get_kernel(Compiler *compiler, Shared *scope, Request re
     uint64_t key[] = {CACHE_SPARSE_KERNEL, request.formula ? request.formula->id : 0,
                       request.role << 24 | request.from << 16 | request.type << 8 | request.test};
     Text name = {.bytes = (char *)key, .length = sizeof key};
-    return &compiler_get(compiler, scope, &name, make_ir, &request)->kernel;
+    const Code *code = compiler_get(compiler, scope, &name, make_ir, &request);
+    code_fence();
+    return &code->kernel;
 }
 
 const CpuKernel *formula_kernel(Compiler *compiler, Shared *scope, const Formula *formula,

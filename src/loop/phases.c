@@ -145,30 +145,28 @@ static bool only_copies_states(const Program *program, const Pass *pass) {
     return pass->finishes;
 }
 
-/* Empties such a pass, and has its phase read the states themselves. */
-static void skip_copies(Program *program, Pass *pass) {
-    const Phase *phase = &program->phases[pass->phase];
-    for (const Store *store = pass->stores; store < pass->stores + pass->store_count; store++) {
-        int copy = pass->accesses[store->access].buffer;
-        int state = pass->accesses[pass->terms[store->term].access].buffer;
-        for (Pass *user = pass + 1; user < program->passes + phase->first_pass + phase->pass_count;
-             user++) {
-            for (int i = 0; i < user->access_count; i++) {
-                if (user->accesses[i].buffer == copy)
-                    user->accesses[i].buffer = state;
-            }
+/* Empties such passes, and has the later ones read the states themselves. */
+static void skip_copies(Program *program, Arena *keep) {
+    int *state_of_copy = ARENA_NEW(keep, int, program->buffer_count);
+    for (Pass *pass = program->passes; pass < program->passes + program->pass_count; pass++) {
+        for (int i = 0; i < pass->access_count; i++) {
+            int state = state_of_copy[pass->accesses[i].buffer];
+            if (state)
+                pass->accesses[i].buffer = state;
         }
+        if (!only_copies_states(program, pass))
+            continue;
+        for (const Store *store = pass->stores; store < pass->stores + pass->store_count; store++)
+            state_of_copy[pass->accesses[store->access].buffer] =
+                pass->accesses[pass->terms[store->term].access].buffer;
+        pass->store_count = pass->term_count = pass->access_count = 0;
+        pass->cost = 0;
     }
-    pass->store_count = pass->term_count = pass->access_count = 0;
-    pass->cost = 0;
 }
 
 void program_form_phases(Program *program, Arena *keep) {
     group_passes(program, keep);
     mark_local_buffers(program);
     hand_on_rooms(program);
-    for (int index = 0; index < program->pass_count; index++) {
-        if (only_copies_states(program, &program->passes[index]))
-            skip_copies(program, &program->passes[index]);
-    }
+    skip_copies(program, keep);
 }

@@ -313,7 +313,7 @@ LW_API lw_support lw_supports(const lw_context *context, lw_op op, lw_type type)
 typedef struct lw_call_options {
     lw_op_options op;
     /* out = alpha * result + beta * out. Each is a rank-0 tensor, taken as weak, or NULL for 1 and
-     * 0. With beta = 0 the old output is not read. */
+     * 0. With beta = 0 the old output is not read. On 16-bit floats they act as float32. */
     const lw_tensor *alpha;
     const lw_tensor *beta;
 } lw_call_options;

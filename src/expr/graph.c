@@ -92,9 +92,20 @@ static View scale_factor(const Typer *typer, View factor, const char *role, int 
     return factor;
 }
 
+/* Unlike a literal, a factor is not rounded to the type of a 16-bit float that it scales. */
+static View scale(Typer *typer, View factor, View x) {
+    if (type_is_half(view_type(x)) && (factor.flags & LW_WEAK) &&
+        view_kind(factor) != KIND_COMPLEX) {
+        factor = convert(typer, factor, LW_FLOAT32);
+        factor =
+            view_combine(typer, (Value){.kind = VALUE_RETYPE, .type = view_type(x)}, &factor, 1);
+    }
+    return apply2(typer, LW_OP_MULTIPLY, factor, x);
+}
+
 /* x + beta * out, but just x for a beta of zero, whatever the output holds. */
 static View accumulate(Typer *typer, View x, View beta, int operand) {
-    View old = apply2(typer, LW_OP_MULTIPLY, beta, view_operand(typer, operand));
+    View old = scale(typer, beta, view_operand(typer, operand));
     View choice[] = {convert(typer, beta, LW_BOOL),
                      convert_for_output(typer, apply2(typer, LW_OP_ADD, x, old), operand),
                      convert_for_output(typer, x, operand)};
@@ -111,8 +122,7 @@ static void add_output(Typer *typer, int operand, const View *views) {
     x.shape = shaped.shape;
     x.places = shaped.places;
     if (target->alpha != LW_NO_NODE)
-        x = apply2(typer, LW_OP_MULTIPLY,
-                   scale_factor(typer, views[target->alpha], "alpha", operand), x);
+        x = scale(typer, scale_factor(typer, views[target->alpha], "alpha", operand), x);
     lw_type result_type = view_type(x);
     lw_type given = typer->operands[operand].type;
     if ((x.flags & LW_WEAK) && given != LW_AUTO)

@@ -112,6 +112,20 @@ static void outputs_are_scaled_and_accumulated(void **state) {
     assert_values(float, total, 2, 5);
 }
 
+static void factors_are_not_rounded_to_16_bits(void **state) {
+    uint16_t one = 0x3c00;
+    float out = 0;
+    lw_tensor half = SCALAR(&one, LW_FLOAT16);
+    lw_call_options tiny = {.alpha = &SCALAR(LIST(double, 1e-7), LW_FLOAT64)};
+    assert_ok(lw_unary(*state, LW_OP_COPY, &half, &SCALAR(&out, LW_FLOAT32), &tiny));
+    assert_true(out == 1e-7F);
+
+    uint16_t smallest = 1; /* 2^-24, and 2^24 is past the range */
+    lw_call_options huge = {.beta = &SCALAR(LIST(double, 0x1p24), LW_FLOAT64)};
+    assert_ok(lw_unary(*state, LW_OP_COPY, &half, &SCALAR(&smallest, LW_FLOAT16), &huge));
+    assert_int_equal(smallest, 0x4000);
+}
+
 static void integer_factors_keep_every_bit(void **state) {
     int64_t x = ((int64_t)1 << 60) + 1;
     int64_t out = 5;
@@ -201,6 +215,7 @@ int main(void) {
         WITH_CONTEXT(reduce_matches_modes_by_label),
         WITH_CONTEXT(searches_stop_at_their_answer),
         WITH_CONTEXT(outputs_are_scaled_and_accumulated),
+        WITH_CONTEXT(factors_are_not_rounded_to_16_bits),
         WITH_CONTEXT(integer_factors_keep_every_bit),
         WITH_CONTEXT(weak_scalars_are_checked_at_each_call),
         WITH_CONTEXT(operators_describe_themselves),

@@ -61,17 +61,27 @@ static IrValue arctangent_f32(IrValue t) {
     return ir_fma(ir_mul(t, square), polynomial(square, &arctangent_series), t);
 }
 
+/* At most 1/8 too high. */
+static IrValue rough_reciprocal(IrValue x) {
+    IrValue one = ir_as_integer(ir_like(x, 1));
+    return ir_as_float(ir_sub(ir_add(one, one), ir_as_integer(x)));
+}
+
 /* offset + atan(small / large). The operands' bits pick a pivot c near their ratio, which leaves
  * atan(c) + atan(t), with t = (small - c large) / (large + c small). The larger is normal, and not
- * near overflow. */
-static IrValue offset_arctangent_f64(IrValue offset, IrValue small, IrValue large) {
+ * near overflow. Where t may be the whole result, `mend_quotient` undoes its rounding. */
+static IrValue offset_arctangent_f64(IrValue offset, IrValue small, IrValue large,
+                                     bool mend_quotient) {
     IrValue gap = ir_sub(ir_as_integer(large), ir_as_integer(small));
     IrValue last_cell = ir_like(gap, pivot_angles.f64.length - 1);
     IrValue cell = ir_min(bits_right(gap, mantissa_bits(gap) - 1), last_cell);
     IrValue c = table_entry(&pivot_tangents, cell);
-    IrValue t = ir_div(fma_negated(c, large, small), ir_mad(c, small, large));
+    IrValue dividend = fma_negated(c, large, small), divisor = ir_mad(c, small, large);
+    IrValue t = ir_div(dividend, divisor);
     IrValue square = ir_mul(t, t);
     IrValue tail = ir_mul(ir_mul(t, square), polynomial(square, &arctangent_series));
+    if (mend_quotient)
+        tail = ir_mad(fma_negated(t, divisor, dividend), rough_reciprocal(divisor), tail);
     IrValue head = ir_add(offset, table_entry(&pivot_angles, cell));
     return ir_add(head, ir_add(t, with_offset_error(tail, offset)));
 }
@@ -83,7 +93,7 @@ IrValue lower_atan(IrValue x) {
     IrValue offset = kept_where(is_above(a, 1), ir_negate(right_angle(a)));
     if (is_f64(x)) {
         IrValue large = at_most(at_least(a, 1), 0x1p60);
-        return copy_sign(offset_arctangent_f64(offset, at_most(a, 1), large), x);
+        return copy_sign(offset_arctangent_f64(offset, at_most(a, 1), large, false), x);
     }
     return copy_sign(ir_add(offset, arctangent_f32(ir_min(ir_div(ir_like(a, 1), a), a))), x);
 }
@@ -109,8 +119,8 @@ static void rescale_f64(IrValue sides[2]) {
 
 /* With t = atan(smaller / larger), the four octants of the upper half plane are the magnitudes of
  * t, t - pi/2, t + pi/2 and t - pi.
- * Worst error: 1.92 at (-0x1.58dc8ep+7, 0x1.540dap+7) in float32, 1.43 at (-0x1p+1,
- * 0x1.fffffffffa6adp+9) in float64. */
+ * Worst error: 1.92 at (-0x1.58dc8ep+7, 0x1.540dap+7) in float32, 0.89 at (0x1.fffca0df7bd37p-3,
+ * 0x1.0000000ceea37p+1) in float64. */
 IrValue lower_atan2(IrValue y, IrValue x) {
     IrValue across = ir_abs(x), up = ir_abs(y), right = right_angle(x);
     /* Each of these keeps a NaN from its second argument. */
@@ -120,5 +130,5 @@ IrValue lower_atan2(IrValue y, IrValue x) {
     if (!is_f64(x))
         return copy_sign(ir_add(offset, arctangent_f32(ratio_f32(sides[0], sides[1]))), y);
     rescale_f64(sides);
-    return copy_sign(offset_arctangent_f64(offset, sides[0], sides[1]), y);
+    return copy_sign(offset_arctangent_f64(offset, sides[0], sides[1], true), y);
 }

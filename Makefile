@@ -25,7 +25,7 @@ C_HEADERS = $(shell find $(SOURCE_FOLDERS) -name '*.h')
 # Those with code that only a compiler for AArch64 sees.
 AARCH64_SOURCES = src/cpu/isa.c src/cpu/pack/neon.c src/cpu/pack/pack.c src/cpu/threads.c \
                   tests/c/test_host.c
-PYTHON_SOURCES = $(wildcard python/lanewise) $(shell find bench tools -name '*.py')
+PYTHON_SOURCES = $(wildcard python/lanewise) $(shell find bench examples tools -name '*.py')
 
 # The CMake options of each folder under build/.
 OPTIONS_release =

@@ -1,10 +1,10 @@
-"""Fused element-wise and reducing expressions over NumPy arrays."""
+"""Fused element-wise and reducing expressions over NumPy arrays and sparse tensors."""
 
 from typing import Any
 
 import numpy as np
 
-from . import _convert, _core, _operators, _traced
+from . import _convert, _core, _operators, _sparse_kinds, _sparse_results, _traced
 from ._core import (
     Fused,
     Operator,
@@ -17,10 +17,20 @@ from ._core import (
 )
 from ._fuse import fuse
 from ._operators import OpInfo, Signature, backends, devices, op_info, operators, support, supports
+from ._sparse import Sparse
+from ._sparse_functions import map_stored, prune
 
 __version__ = _core.VERSION
 
 _core.set_hooks(_convert.as_array, _traced.trace_operator, _traced.Traced)
+_core.set_sparse_hooks(
+    _sparse_kinds.SPARSE_CLASSES,
+    _sparse_results.plain_form,
+    _sparse_results.make_result,
+    _sparse_results.shrink,
+    Sparse,
+    _sparse_kinds.Visited,
+)
 
 evaluate = _core.Evaluator()
 vars(evaluate).update(
@@ -44,6 +54,7 @@ __all__ = [
     "OpInfo",
     "Operator",
     "Signature",
+    "Sparse",
     "backend",
     "backends",
     "devices",
@@ -51,8 +62,10 @@ __all__ = [
     "explain",
     "fuse",
     "get_num_threads",
+    "map_stored",
     "op_info",
     "operators",
+    "prune",
     "release_memory",
     "set_backend",
     "set_num_threads",

@@ -18,6 +18,9 @@ from ._operators import op_info as op_info
 from ._operators import operators as operators
 from ._operators import support as support
 from ._operators import supports as supports
+from ._sparse import Sparse as Sparse
+from ._sparse_functions import map_stored as map_stored
+from ._sparse_functions import prune as prune
 
 __version__: str
 evaluate: _core.Evaluator

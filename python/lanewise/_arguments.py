@@ -9,10 +9,11 @@ import numpy as np
 from . import _core
 from ._convert import as_array, is_scalar
 from ._graph import Source
+from ._sparse_kinds import is_sparse
 from ._views import Shape
 
 # As pattern_kind in variant.c.
-ARRAY, SCALAR, PINNED, STATIC, TUPLE = range(5)
+ARRAY, SCALAR, PINNED, STATIC, TUPLE, SPARSE = range(6)
 
 
 class Pattern(NamedTuple):
@@ -44,7 +45,7 @@ def converted(value: Any, name: str) -> Any:
     if isinstance(value, np.matrix):
         raise TypeError(f"'{name}' is a np.matrix, whose * is a matrix product; pass np.asarray(x)")
     kind = type(value)
-    if kind is np.ndarray or is_scalar(value):
+    if kind is np.ndarray or is_scalar(value) or is_sparse(value):
         return value
     is_array_like = any(
         hasattr(kind, key) for key in ("__array__", "__array_interface__", "toarray")
@@ -73,9 +74,9 @@ class Arguments:
                 value, [self.replace(item, f"{name}[{i}]") for i, item in enumerate(value)]
             )
         is_number = is_scalar(value) and not isinstance(value, bool | str | bytes)
-        if isinstance(value, np.ndarray):
-            dtype = _core.native_dtype(value.dtype)
-            pattern = Pattern(ARRAY, type(value), value.ndim, dtype, value.shape)
+        if isinstance(value, np.ndarray) or is_sparse(value):
+            kind, dtype = SPARSE if is_sparse(value) else ARRAY, _core.native_dtype(value.dtype)
+            pattern = Pattern(kind, type(value), len(value.shape), dtype, value.shape)
         elif is_number:
             pattern = Pattern(SCALAR, type(value))
         else:

@@ -4,6 +4,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ._sparse_kinds import is_sparse
+
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 NUMBER_TYPES = frozenset({bool, int, float, complex})
@@ -27,6 +29,8 @@ def _loss(value: Any) -> str | None:
         return "requires gradients, which lanewise does not record; pass x.detach()"
     if hasattr(kind, "rename_") and any(getattr(value, "names", ())):
         return "has named dimensions; pass x.rename(None)"
+    if is_sparse(value):
+        return "is sparse; pass it as an argument of its own"
     if hasattr(kind, "toarray"):
         return "is sparse; pass x.toarray()"
     if is_array and kind.__array_ufunc__ is not np.ndarray.__array_ufunc__:

@@ -12,6 +12,7 @@ from ._arguments import Arguments, converted, is_tuple, remake
 from ._graph import Leaf, Node, Source
 from ._guards import find_guards
 from ._lowering import ARGUMENT, FRESH, Compiler, Listing, Origin
+from ._sparse_kinds import is_sparse, is_sparse_matrix
 from ._trace import Buffer, Trace, active
 from ._traced import Traced, node_of, store
 
@@ -66,7 +67,9 @@ def _store_results(result: Any, out: Any, trace: Trace) -> Any:
 def _stand_in(trace: Trace, buffers: list[Buffer], source: Source) -> Traced:
     is_array = isinstance(source.value, np.ndarray)
     buffers.append(Buffer(trace, _graph.leaf(source), source.value if is_array else None))
-    return Traced(buffers[-1], is_scalar=not is_array)
+    if is_sparse_matrix(source.value):
+        trace.matrices.add(buffers[-1].original)
+    return Traced(buffers[-1], is_scalar=not is_array and not is_sparse(source.value))
 
 
 class _Recording:
@@ -92,7 +95,7 @@ class _Recording:
         arrays: list[Any] = []
         _map_arrays(result, arrays.append)
         values = [self._returned(array) for array in arrays]
-        listing = self.listing = Listing(self.trace.uses_shapes)
+        listing = self.listing = Listing(self.trace.uses_shapes, self.arguments.sources)
         for buffer in self._buffers:
             for view, value in buffer.writes.items():
                 target = _graph.view_of(buffer.original, view)

@@ -11,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from . import _core
 from ._convert import NUMBER_TYPES
 from ._operators import INFO
+from ._sparse_kinds import is_sparse
 from ._views import INSERT, PICK, SLICE, SWAP, Shape, Step, View, shape_after
 
 Item = TypeVar("Item", bound=Hashable)
@@ -207,6 +208,8 @@ def _slice(root: Node, step: Step) -> Node:
     for node, axis in postorder([(root, step.axis)], children):
         view = (step._replace(axis=axis),)
         if isinstance(node, Leaf):
+            if is_sparse(node.source.value):
+                raise TypeError("a fused function cannot slice a sparse value; slice it beforehand")
             done[node, axis] = view_of(node, view)
             continue
         if not children((node, axis)):
@@ -223,7 +226,7 @@ def view_depends_on_shapes(node: Node, view: View) -> bool:
 
 def view_of(node: Node, view: View) -> Node:
     shape = shape_after(node.shape, view)
-    if view and isinstance(node, Leaf):
+    if view and isinstance(node, Leaf) and not is_sparse(node.source.value):
         return replace(node, shape=shape, view=node.view + view)
     for step in view:
         origins: list[int | None] = list(range(len(node.shape)))

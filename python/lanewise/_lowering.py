@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from . import _core
-from ._graph import Constant, Leaf, Node, Operation, Rearranged, postorder
+from . import _core, _graph
+from ._graph import Constant, Leaf, Node, Operation, Rearranged, Source, postorder
 from ._operators import INFO
+from ._sparse_kinds import Visited, is_sparse
 from ._views import View, selection
 
 # As source_kind in variant.c.
@@ -46,8 +47,10 @@ Instructions: TypeAlias = tuple[_Instruction, ...]
 
 
 @functools.lru_cache(maxsize=256)
-def _build(instructions: Instructions, _epoch: int) -> _core.Program:
+def _build(leading: tuple[str, ...], instructions: Instructions, _epoch: int) -> _core.Program:
     program = _core.Program()
+    for name in leading:
+        program.input(name)
     nodes: list[int] = []
     for method, arguments, inputs in instructions:
         values = [item.value if isinstance(item, _Literal) else item for item in arguments]
@@ -64,20 +67,22 @@ def _literal(value: Any) -> _Literal:
 class Listing:
     """The instructions of one graph."""
 
-    def __init__(self, shapes_are_fixed: bool) -> None:
+    def __init__(self, shapes_are_fixed: bool, arguments: list[Source]) -> None:
+        self._sparse = [source for source in arguments if is_sparse(source.value)]
         self._shapes_are_fixed = shapes_are_fixed
         self.instructions: list[_Instruction] = []
         self.origins: dict[str, Origin] = {}
         self._positions: dict[Node | None, int | None] = {None: None}
         self._view_names: dict[object, str] = {}
 
-    def _operand(self, leaf: Leaf) -> str:
+    def _operand(self, leaf: Leaf, suffix: str = "") -> str:
         source, name = leaf.source, leaf.source.name
         if leaf.view:
             numbered = f"{name} (view {len(self._view_names) + 1})"
             shape = np.shape(source.value)
             key = selection(shape, leaf.view) if self._shapes_are_fixed else leaf.view
             name = self._view_names.setdefault((source, key), numbered)
+        name += suffix
         if source.index is None:
             self.origins[name] = Origin(BOUND, 0, source.value, leaf.view)
         else:
@@ -110,7 +115,9 @@ class Listing:
 
     def write(self, target: Leaf, value: Node) -> None:
         position = self._add(value)
-        self.instructions.append(_Instruction("output", (self._operand(target),), (position,)))
+        # A sparse call does not read its outputs, so there the old value is another operand.
+        name = self._operand(target, " (written)" if self._sparse else "")
+        self.instructions.append(_Instruction("output", (name,), (position,)))
 
     def result(self, value: Node) -> str:
         """Send a value to a new array, and give that operand's name."""
@@ -119,6 +126,14 @@ class Listing:
         self.origins[name] = Origin(FRESH)
         self.instructions.append(_Instruction("output", (name,), (position,)))
         return name
+
+    def leading_operands(self) -> tuple[str, ...]:
+        """The result follows the first sparse operand, and map_stored visits it even if unused."""
+        return tuple(
+            self._operand(_graph.leaf(source))
+            for source in self._sparse
+            if type(source.value) is Visited or source.name in self.origins
+        )
 
 
 class Compiler:
@@ -147,6 +162,7 @@ class Compiler:
 
     def compile(self, listing: Listing) -> tuple[_core.Program, dict[str, Origin]]:
         """The program, and its operands in order."""
+        leading = listing.leading_operands()
         instructions, origins = list(listing.instructions), dict(listing.origins)
         room = max(0, _core.MAX_OPERANDS - len(origins))
         for i in self._changing_constants(instructions)[:room]:
@@ -154,4 +170,5 @@ class Compiler:
             origins[name] = Origin(BOUND, 0, instructions[i].arguments[0].value)
             instructions[i] = _Instruction("input", (name,))
         names = [item.arguments[0] for item in instructions if item.method in ("input", "output")]
-        return _build(tuple(instructions), _core.epoch()), {name: origins[name] for name in names}
+        program = _build(leading, tuple(instructions), _core.epoch())
+        return program, {name: origins[name] for name in (*leading, *names)}

@@ -50,8 +50,12 @@ def _unsupported(name: str) -> TypeError:
     return TypeError(f"a fused function cannot trace {name}; call it outside the function")
 
 
+def operator_name(ufunc: np.ufunc) -> str:
+    return _UFUNC_NAMES.get(ufunc.__name__, ufunc.__name__)
+
+
 def call_ufunc(ufunc: np.ufunc, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    name: str | None = _UFUNC_NAMES.get(ufunc.__name__, ufunc.__name__)
+    name: str | None = operator_name(ufunc)
     if ufunc.__name__ in ("fmax", "fmin"):
         kwargs = {"nan": "ignore", **kwargs}
     if ufunc.__name__ in ("fabs", "rint") and args[0].dtype.kind in "biu":

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _graph
 from ._convert import Array, as_array, is_scalar
-from ._graph import Constant, Leaf, Node, Operation, Source
+from ._graph import Constant, Leaf, Node, Operation, Rearranged, Source
 from ._operators import OPERATORS
 from ._views import View, array_after, shape_after
 
@@ -59,6 +59,7 @@ class Trace:
     def __init__(self) -> None:
         self.uses_shapes = False
         self.pinned: set[Source] = set()  # arguments whose values Python has seen
+        self.matrices: set[Node] = set()  # SciPy's sparse *_matrix arguments
         self._captured: dict[int, Leaf] = {}
         self._capture_count = 0
 
@@ -74,6 +75,17 @@ class Trace:
         source = Source(f"captured array {self._capture_count}", copy, None)
         self._captured[id(value)] = _graph.leaf(source)
         return self._captured[id(value)]
+
+    def refuse_matrix_product(self, nodes: list[Node]) -> None:
+        def operands(node: Node) -> list[Node]:
+            is_reduced = isinstance(node, Rearranged) and node.reduction
+            return [] if is_reduced else node.present_inputs()
+
+        if self.matrices and not self.matrices.isdisjoint(_graph.postorder(nodes, operands)):
+            raise TypeError(
+                "* and ** on a SciPy sparse matrix are matrix products; use lanewise.multiply or "
+                "lanewise.pow, or pass a sparse array, such as scipy.sparse.csr_array(x)"
+            )
 
     def _may_know(self, node: Node, floats_too: bool) -> bool:
         if not isinstance(node, Leaf):

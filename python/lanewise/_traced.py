@@ -204,6 +204,8 @@ def compute(name: str, *values: Any) -> Any:
     """A Python operator. On Python numbers alone it gives a Python number, which stays weak."""
     trace = _trace_of(*values)
     inputs = [node_of(value, trace) for value in values]
+    if name in ("multiply", "pow"):
+        trace.refuse_matrix_product(inputs)
     if all(node.weak for node in inputs) and name not in _KEEP_BOOLS:
         zero = _graph.constant(0)
         inputs = [_graph.apply("add", [n, zero]) if n.dtype == np.bool_ else n for n in inputs]

@@ -1,16 +1,21 @@
 """The signatures of the operator functions, for type checkers."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict
+from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias, TypedDict
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from typing_extensions import Unpack
 
 from ._core import Operator
+from ._sparse import Sparse
 
+class _SciPySparse(Protocol):
+    def tocoo(self) -> Any: ...
+
+_Operand: TypeAlias = ArrayLike | Sparse | _SciPySparse
 _Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 _Order: TypeAlias = Literal["K", "C", "F"]
-_Bound: TypeAlias = ArrayLike | None
+_Bound: TypeAlias = _Operand | None
 
 class _Options(TypedDict, total=False):
     out: NDArray[Any] | None
@@ -25,25 +30,25 @@ class _SpreadOptions(_ReductionOptions, total=False):
     ddof: float
 
 class Unary(Operator):
-    def __call__(self, x: ArrayLike, /, **options: Unpack[_Options]) -> Any: ...
+    def __call__(self, x: _Operand, /, **options: Unpack[_Options]) -> Any: ...
 
 class Binary(Operator):
-    def __call__(self, x: ArrayLike, y: ArrayLike, /, **options: Unpack[_Options]) -> Any: ...
+    def __call__(self, x: _Operand, y: _Operand, /, **options: Unpack[_Options]) -> Any: ...
 
 class Ternary(Operator):
     def __call__(
-        self, x: ArrayLike, y: ArrayLike, z: ArrayLike, /, **options: Unpack[_Options]
+        self, x: _Operand, y: _Operand, z: _Operand, /, **options: Unpack[_Options]
     ) -> Any: ...
 
 class Clip(Operator):
     def __call__(
-        self, x: ArrayLike, /, min: _Bound = None, max: _Bound = None, **options: Unpack[_Options]
+        self, x: _Operand, /, min: _Bound = None, max: _Bound = None, **options: Unpack[_Options]
     ) -> Any: ...
 
 class Cast(Operator):
     def __call__(
         self,
-        x: ArrayLike,
+        x: _Operand,
         /,
         dtype: DTypeLike,
         *,
@@ -55,15 +60,15 @@ class Cast(Operator):
 
 class Copy(Operator):
     def __call__(
-        self, x: ArrayLike, /, *, order: _Order = "K", **options: Unpack[_Options]
+        self, x: _Operand, /, *, order: _Order = "K", **options: Unpack[_Options]
     ) -> Any: ...
 
 class Reduction(Operator):
     def __call__(
-        self, x: ArrayLike, /, axis: _Axis = None, **options: Unpack[_ReductionOptions]
+        self, x: _Operand, /, axis: _Axis = None, **options: Unpack[_ReductionOptions]
     ) -> Any: ...
 
 class Spread(Operator):
     def __call__(
-        self, x: ArrayLike, /, axis: _Axis = None, **options: Unpack[_SpreadOptions]
+        self, x: _Operand, /, axis: _Axis = None, **options: Unpack[_SpreadOptions]
     ) -> Any: ...

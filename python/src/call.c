@@ -1,5 +1,5 @@
 /* Planning and running a call whose operands are known. */
-#include "call.h"
+#include "sparse.h"
 
 /* Taking the GIL back can cost a whole switch interval, so shorter work keeps it. */
 static const double long_work_nanoseconds = 20000;
@@ -133,6 +133,8 @@ static bool execute(call_state *call, const lw_plan *plan, bool release_gil) {
 }
 
 static bool plan_and_execute(call_state *call) {
+    if (call->sparse)
+        return sparse_run(call);
     lw_plan *plan = make_plan(call);
     if (!plan)
         return false;
@@ -190,6 +192,8 @@ static PyObject *mention_copies(call_state *call, const lw_plan *plan, PyObject 
 }
 
 PyObject *call_explain(call_state *call, action what) {
+    if (call->sparse)
+        return PyErr_Format(PyExc_TypeError, "a call with a sparse operand has no plan to explain");
     lw_plan *plan = make_plan(call);
     if (!plan)
         return NULL;

@@ -25,7 +25,8 @@ typedef struct call_state {
     program_object *program;
     int count;
     int temporary_count;
-    uint64_t fresh; /* a bit for each output that the call allocates */
+    uint64_t fresh;  /* a bit for each output that the call allocates */
+    uint64_t sparse; /* a bit for each operand whose `data` is a sparse_operand */
     /* All that a plan depends on, ready to compare: the thread count, then for each operand a
      * heading, its extents and its strides. */
     int64_t *words;

@@ -61,6 +61,8 @@ bool results_init(void);
 /* An uninitialised array that owns its data, for a dense tensor. `neighbour` is the data of an
  * input that is read in step with it, or NULL. */
 PyObject *result_new(const lw_tensor *layout, const void *neighbour);
+/* For the context. Sparse results come from it, so it keeps large blocks in the same way. */
+extern const lw_allocator library_allocator;
 /* Returns the cached blocks to the system. */
 void results_trim(void);
 

@@ -1,6 +1,7 @@
 /* The module lanewise._core: the context, and queries about it. */
 #define IMPORTS_NUMPY
 #include "request.h"
+#include "sparse.h"
 #include "variant.h"
 
 core_state core;
@@ -33,7 +34,8 @@ bool succeeded(lw_status status) {
 }
 
 static bool replace_context(const char *isa) {
-    lw_context_options options = {.threads = thread_limit, .isa = isa};
+    lw_context_options options = {
+        .threads = thread_limit, .isa = isa, .allocator = library_allocator};
     lw_context *context = NULL;
     if (!succeeded(lw_context_create(&options, &context)))
         return false;
@@ -173,6 +175,8 @@ static PyMethodDef functions[] = {
     {"native_dtype", native_dtype, METH_O, NULL},
     {"require_cast", require_cast, METH_VARARGS, NULL},
     {"set_hooks", set_hooks, METH_VARARGS, NULL},
+    {"set_sparse_hooks", sparse_set_hooks, METH_VARARGS, NULL},
+    {"sparse_convert", sparse_convert, METH_VARARGS, NULL},
     {0}};
 
 static bool fill_module(PyObject *module) {
@@ -196,7 +200,7 @@ PyMODINIT_FUNC PyInit__core(void);
 PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "lanewise._core",
                                      .m_size = -1, .m_methods = functions};
-    if (PyArray_ImportNumPyAPI() < 0 || !results_init() || !keywords_init() ||
+    if (PyArray_ImportNumPyAPI() < 0 || !results_init() || !keywords_init() || !sparse_init() ||
         !replace_context(NULL))
         return NULL;
     PyObject *module = PyModule_Create(&definition);

@@ -1,5 +1,5 @@
 /* From Python objects to the operands of a call. */
-#include "call.h"
+#include "sparse.h"
 
 enum { OPERAND_WORDS = 1 + 2 * LW_MAX_RANK };
 
@@ -9,6 +9,7 @@ void call_begin(call_state *call, program_object *program) {
     call->count = 0;
     call->temporary_count = 0;
     call->fresh = 0;
+    call->sparse = 0;
     call->words = call->inline_words;
     call->words[0] = lw_context_threads(core.context);
     call->length = 1;
@@ -105,6 +106,13 @@ static bool add_array(call_state *call, PyArrayObject *array, bool written) {
     return add_in_place(call, (PyArrayObject *)copy->array);
 }
 
+/* Its heading has no type, so that no shortcut matches the call. */
+static bool add_sparse(call_state *call, PyObject *value) {
+    sparse_operand *operand = sparse_read(value, next_name(call));
+    call->sparse |= (uint64_t)1 << call->count;
+    return keep(call, (PyObject *)operand, NULL) && commit(call, operand, LW_AUTO, 0, 0);
+}
+
 static bool add_other(call_state *call, PyObject *value, bool written) {
     if (written && !PyArray_Check(value)) {
         PyErr_Format(PyExc_TypeError, "'%s' is written to, so it must be a NumPy array, not %s",
@@ -115,6 +123,9 @@ static bool add_other(call_state *call, PyObject *value, bool written) {
     int outcome = read_scalar(value, &call->scalars[call->count], &tensor);
     if (outcome)
         return outcome > 0 && commit(call, tensor.data, tensor.type, tensor.flags, 0);
+    outcome = is_sparse(value);
+    if (outcome)
+        return outcome > 0 && add_sparse(call, value);
     temporary *converted =
         keep(call, PyObject_CallFunction(core.as_array, "Os", value, next_name(call)), NULL);
     if (!converted)

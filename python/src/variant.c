@@ -1,7 +1,7 @@
 #include "variant.h"
 
-#include "call.h"
 #include "guards.h"
+#include "sparse.h"
 
 /* The structs below borrow their references from the variant's `description`. */
 
@@ -10,7 +10,8 @@ typedef enum pattern_kind {
     PATTERN_SCALAR, /* of a class */
     PATTERN_PINNED, /* a run-time value that has to be the same */
     PATTERN_STATIC, /* the same value */
-    PATTERN_TUPLE   /* of a class and length; its items' patterns follow */
+    PATTERN_TUPLE,  /* of a class and length; its items' patterns follow */
+    PATTERN_SPARSE  /* as for an array */
 } pattern_kind;
 
 typedef struct pattern {
@@ -81,6 +82,9 @@ static bool match(matcher *state, PyObject *const *values, Py_ssize_t count) {
                 return false;
         } else {
             if (wanted->kind == PATTERN_ARRAY && !array_matches(wanted, (PyArrayObject *)value))
+                return false;
+            if (wanted->kind == PATTERN_SPARSE &&
+                !sparse_matches(value, wanted->type, wanted->length, wanted->shape))
                 return false;
             *state->leaves++ = value;
         }

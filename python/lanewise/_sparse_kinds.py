@@ -1,0 +1,48 @@
+"""Telling sparse operands apart, without importing SciPy."""
+
+import sys
+from typing import Any
+
+_MAX_CLASSES = 256
+
+
+class OwnSparse:
+    """The base of this package's sparse classes."""
+
+    __slots__ = ()
+
+
+class Visited(OwnSparse):
+    """Marks the operand whose stored entries map_stored visits."""
+
+    __slots__ = ("dtype", "fields", "shape")
+
+    def __init__(self, value: Any, threshold: float, in_place: bool) -> None:
+        self.fields = value, threshold, in_place
+        self.dtype = value.dtype
+        self.shape = value.shape
+
+
+def _is_scipy(kind: type, *bases: str) -> bool:
+    module = sys.modules.get("scipy.sparse")
+    return any(issubclass(kind, getattr(module, base, ())) for base in bases)
+
+
+class _SparseClasses(dict[type, bool]):
+    def __missing__(self, kind: type) -> bool:
+        if len(self) >= _MAX_CLASSES:
+            self.clear()
+        self[kind] = issubclass(kind, OwnSparse) or _is_scipy(kind, "sparray", "spmatrix")
+        return self[kind]
+
+
+SPARSE_CLASSES = _SparseClasses()
+
+
+def is_sparse(value: object) -> bool:
+    return SPARSE_CLASSES[type(value)]
+
+
+def is_sparse_matrix(value: object) -> bool:
+    """Whether * and ** mean matrix products for it."""
+    return _is_scipy(type(value), "spmatrix")

@@ -5,22 +5,23 @@ import contextlib
 import fnmatch
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from . import cliffs, report
+from . import cliffs, report, sparse
 from .case import SIZES, Call, Case, array
 from .families import family_cases
 from .library import Library
 from .measure import Bench
 from .operators import operator_cases
-from .peers import OURS, PEERS
+from .peers import OURS, PEERS, SPARSE_RIVALS
 from .results import Record, Result
 from .worker import PeerError
 
 MODES = """modes:
   families   the stream, math, layout, reduce and fused cases (the default)
   operators  every operator on every type; the family of a case is its type
+  sparse     sparse matrices, against SciPy, GraphBLAS and torch.sparse
   cliffs     random layouts and reductions against contiguous ones
   overhead   the cost of calls, plans and compilation
   report     print the file given to --against, and time nothing
@@ -47,7 +48,7 @@ def parse_options() -> argparse.Namespace:
         "python -m bench", epilog=MODES, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    modes = ["families", "operators", "cliffs", "overhead", "report"]
+    modes = ["families", "operators", "sparse", "cliffs", "overhead", "report"]
     add("mode", nargs="?", choices=modes, default="families", metavar="mode")
     add("--family", type=list_of(), default=["*"], help="such as stream,math")
     add("--case", type=list_of(), default=["*"], help="names or patterns, such as 'sum-*,adam'")
@@ -87,10 +88,13 @@ def chosen_peers(options: argparse.Namespace) -> list[str]:
     fixed = {"cliffs": [cliffs.PEER], "overhead": ["numpy", "lanewise"], "report": []}
     if options.mode in fixed:
         return fixed[options.mode]
+    if options.mode == "sparse":
+        return list(options.peer or [*([] if options.against else SPARSE_RIVALS), "lanewise"])
     if options.peer or options.against:
         return list(options.peer or [*OURS, "copy"])
     # For one operator torch.compile has eager mode's functions, and needs 1000 compilations.
-    return [peer for peer in PEERS if options.mode != "operators" or peer != "compile"]
+    left_out = [*SPARSE_RIVALS, *(["compile"] if options.mode == "operators" else [])]
+    return [peer for peer in PEERS if peer not in left_out]
 
 
 def is_selected(options: argparse.Namespace, case: Case | Result) -> bool:
@@ -113,7 +117,17 @@ def show_progress(text: str) -> None:
         print(f"\033[K{text}", end="\r", file=sys.stderr, flush=True)
 
 
-def run_cases(bench: Bench, cases: Sequence[Case], options: argparse.Namespace) -> bool:
+def measure_cases(bench: Bench, options: argparse.Namespace) -> Iterator[Result]:
+    if options.mode == "sparse":
+        yield from sparse.measure_all(bench, options.size, options.seed, options.case)
+        return
+    cases = select_cases(bench, options)
+    for number, case in enumerate(cases, 1):
+        show_progress(f"{number} of {len(cases)}: {case.name}")
+        yield bench.measure(case)
+
+
+def run_cases(bench: Bench, options: argparse.Namespace) -> bool:
     saved = Record.load(options.save) if options.save and options.save.exists() else Record()
     earlier = Record.load(options.against) if options.against else Record()
     borrowed = [peer for peer in earlier.versions if peer not in {*bench.workers, *OURS}]
@@ -125,9 +139,7 @@ def run_cases(bench: Bench, cases: Sequence[Case], options: argparse.Namespace) 
     table = report.CaseTable(versions, options.verbose)
     results = []
     try:
-        for number, case in enumerate(cases, 1):
-            show_progress(f"{number} of {len(cases)}: {case.name}")
-            result = bench.measure(case)
+        for result in measure_cases(bench, options):
             if result.key in earlier.results:
                 result.inherit(earlier.results[result.key], borrowed)
             show_progress("")
@@ -139,7 +151,10 @@ def run_cases(bench: Bench, cases: Sequence[Case], options: argparse.Namespace) 
     finally:
         if options.save:
             saved.save(options.save)
+    if not results:
+        sys.exit("no case matches the filters")
     report.print_summary(results)
+    sparse.print_costs(results)
     return not any(result.failures.keys() & OURS & bench.workers.keys() for result in results)
 
 
@@ -151,6 +166,7 @@ def print_record(options: argparse.Namespace) -> bool:
     for result in results:
         table.add(result)
     report.print_summary(results)
+    sparse.print_costs(results)
     return True
 
 
@@ -180,10 +196,7 @@ def run(options: argparse.Namespace) -> bool:
             return print_overhead(bench, options.build)
         if options.mode == "cliffs":
             return cliffs.find_cliffs(bench, options.draw, size, options.seed, options.explain)
-        cases = select_cases(bench, options)
-        if not cases:
-            sys.exit("no case matches the filters")
-        return run_cases(bench, cases, options)
+        return run_cases(bench, options)
 
 
 if __name__ == "__main__":

@@ -50,21 +50,31 @@ class Bench:
         result = Result(case.family, case.name, case.size, operands, moved)
         single = isinstance(case.formula, Call) and not case.formula.to and not reduces(case)
 
-        ready = []
-        for name, worker in self.workers.items():
-            worker.adapt_to(case.size)
-            try:
-                worst = self.check(worker, case, expected)
-            except PeerError as error:
-                result.failures[name] = str(error)
-                continue
-            ready.append(worker)
-            if single and name != "copy":
-                result.errors[name] = worst
+        errors = self.compete(list(self.workers), case, expected, result)
+        if single:
+            result.errors = {name: worst for name, worst in errors.items() if name != "copy"}
         if single and result.errors.keys() & OURS and Library.is_built(self.build):
             result.bound = self.bound(case)
-        self.time(ready, ROUNDS[case.size] if self.rounds is None else self.rounds, result)
         return result
+
+    def compete(
+        self,
+        peers: Sequence[str],
+        case: Case,
+        expected: Sequence[reference.Expected],
+        result: Result,
+    ) -> dict[str, float]:
+        """Times the peers whose results are right, and returns the worst error of each."""
+        errors = {}
+        for name in peers:
+            self.workers[name].adapt_to(case.size)
+            try:
+                errors[name] = self.check(self.workers[name], case, expected)
+            except PeerError as error:
+                result.failures[name] = str(error)
+        ready = [self.workers[name] for name in errors]
+        self.time(ready, ROUNDS[case.size] if self.rounds is None else self.rounds, result)
+        return errors
 
     def explain(self) -> str:
         """The plan of the case that was measured last."""

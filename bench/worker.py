@@ -27,6 +27,8 @@ ROUND_SECONDS = 0.003
 # A call that takes this long is made once in a round; any other at least twice.
 SLOW_SECONDS = 0.03
 FAULTY_BATCHES = 6
+# PyTorch's sparse addition takes new pages at every call, so repeating it is no use.
+FAULTY_SECONDS = 0.3
 PR_SET_PDEATHSIG = 1
 
 
@@ -54,12 +56,18 @@ def page_faults() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
+def status_bytes(field: str) -> int:
+    return 1024 * int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0])
+
+
 def time_without_faults(job: Job, calls: int) -> float:
     """Repeats a batch during which the heap was still growing."""
+    spent = 0.0
     for _ in range(FAULTY_BATCHES):
         before = page_faults()
         seconds = job.time(calls)
-        if page_faults() == before:
+        spent += seconds
+        if page_faults() == before or spent > FAULTY_SECONDS:
             break
     return seconds
 
@@ -101,6 +109,16 @@ class Server:
     def explain(self) -> str:
         assert self.job is not None
         return self.job.plan
+
+    def peak_bytes(self) -> int:
+        """How far one call raises the resident memory, once all that is free has been returned."""
+        assert self.job is not None
+        self.peer.release_memory()
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
+        before = status_bytes("VmRSS")
+        self.job.time(1)
+        return status_bytes("VmHWM") - before
 
     def time_round(self) -> float:
         """The seconds for one call in the fastest of a few short batches."""

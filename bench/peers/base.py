@@ -47,6 +47,9 @@ class Peer:
     def prepare(self, case: Case, outputs: Sequence[Output]) -> Job:
         raise NotImplementedError
 
+    def release_memory(self) -> None:
+        """Frees what the library keeps for later calls."""
+
 
 def python_loop(function: Function, arguments: Sequence[Any]) -> Callable[[int], float]:
     packed = tuple(arguments)

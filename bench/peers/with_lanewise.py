@@ -8,7 +8,9 @@ import numpy as np
 import lanewise as lw
 
 from ..case import Call, Case, Function, Layout, as_tuple, dtype
+from ..sparse_case import SparseCase
 from .base import NUMPY_OFFSET, Job, Output, Peer, python_loop
+from .with_lanewise_sparse import OnSciPy
 
 
 def row_major_copy(x: Any) -> Any:
@@ -33,7 +35,12 @@ def allocating(function: Function, layout: Layout, output: Output) -> Function:
 class FromPython(Peer):
     version = lw.__version__
 
+    def release_memory(self) -> None:
+        lw.release_memory()
+
     def prepare(self, case: Case, outputs: Sequence[Output]) -> Job:
+        if isinstance(case, SparseCase):
+            return OnSciPy(self.build).prepare(case, outputs)
         arguments = case.arguments(case.fill_buffers(NUMPY_OFFSET))
         function = case.function(lw)
         if not isinstance(case.formula, Call):

@@ -56,6 +56,14 @@ def test_the_cliff_finder_runs():
     assert "20 draws" in run_bench("cliffs", "--size=cache", "--draw=0-19", "--rounds=1")
 
 
+def test_the_sparse_family_is_checked_and_timed(tmp_path):
+    saved = tmp_path / "times.json"
+    run_bench("sparse", "--peer=scipy,lanewise", "--size=small", "--rounds=1", "--save", saved)
+    results = json.loads(saved.read_text())["results"]
+    assert len(results) == 27
+    assert all(result["seconds"].keys() == {"scipy", "lanewise"} for result in results)
+
+
 def test_a_cliff_is_reproduced_by_its_number():
     def shapes(number):
         return [view.shape for view in cliffs.Draw(number, "large", 0).case.views]

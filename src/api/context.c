@@ -4,7 +4,7 @@
 
 #include "api/handles.h"
 
-enum { MOST_THREADS = 4096 };
+enum { MOST_THREADS = 4096, CACHED_PROGRAMS = 4096, CACHED_PLANS = 512 };
 
 typedef struct Creation {
     const lw_context_options *options;
@@ -43,7 +43,8 @@ static void create(Shared *scope, void *argument) {
     Creation *creation = argument;
     const lw_context_options *options = creation->options;
     lw_context *context = shared_create(scope, sizeof *context, 0);
-    context->compiler.cache = cache_create(&context->shared.arena);
+    context->compiler.cache = cache_create(&context->shared.arena, CACHED_PROGRAMS);
+    context->plans = cache_create(&context->shared.arena, CACHED_PLANS);
     context->compiler.isa = creation->isa;
     context->threads =
         (Threads){.parallel_for = options->parallel_for, .user = options->parallel_for_user};
@@ -80,6 +81,7 @@ lw_status lw_context_create(const lw_context_options *options, lw_context **cont
 
 void lw_context_destroy(lw_context *context) {
     if (context) {
+        cache_close(context->plans);
         cache_close(context->compiler.cache);
         shared_release(&context->shared);
     }

@@ -6,7 +6,9 @@
 
 struct lw_context {
     Shared shared;
-    Compiler compiler; /* with the one cache that everything in the context shares */
+    Compiler compiler; /* its cache also holds expressions and programs */
+    /* Plans are cheap to make again, and apart so that a run of new shapes evicts no code. */
+    Cache *plans;
     Threads threads;
     atomic_int wanted_threads;
     atomic_uint_fast64_t calls, bytes, plan_hits, plan_misses;

@@ -115,14 +115,14 @@ static void find_or_make_plan(Shared *scope, void *argument) {
     size_t size = make_plan_key(request, key, capacity) * sizeof *key;
 
     lw_plan *plan =
-        request->was_looked_up ? NULL : cache_find_held(context->compiler.cache, scope, key, size);
+        request->was_looked_up ? NULL : cache_find_held(context->plans, scope, key, size);
     if (plan) {
         context->plan_hits++;
     } else {
         expr->is_frozen = true;
         plan = make_plan(scope, request, expr, true);
         plan = plan ? plan : make_plan(scope, request, expr, false);
-        cache_insert(context->compiler.cache, key, size, &plan->shared);
+        cache_insert(context->plans, key, size, &plan->shared);
         context->plan_misses++;
     }
     shared_retain(&plan->shared);
@@ -137,7 +137,7 @@ lw_status plan_get(lw_context *context, const Recipe *recipe, const lw_tensor *o
         operands && count <= LW_MAX_OPERANDS ? make_plan_key(&request, key, COUNT_OF(key)) : 0;
     if (length > 0) {
         request.was_looked_up = true;
-        request.plan = (lw_plan *)cache_find(context->compiler.cache, key, length * sizeof *key);
+        request.plan = (lw_plan *)cache_find(context->plans, key, length * sizeof *key);
     }
     if (request.plan) {
         atomic_fetch_add_explicit(&context->plan_hits, 1, memory_order_relaxed);

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "base/numbers.h"
 
-enum { MOST_ENTRIES = 4096, MOST_BYTES = 64 << 20, BUCKETS = 4096, LOCKS = 16 };
+enum { MOST_BYTES = 64 << 20, LOCKS = 16 };
 
 typedef struct Entry {
     struct Entry *next_in_bucket;
@@ -20,9 +20,9 @@ struct Cache {
     pthread_mutex_t *lock;
     lw_allocator allocator;
     Entry ring; /* its `older` is the newest entry, and its `newer` the oldest */
-    size_t count, weight;
+    size_t count, weight, capacity;
     bool closed;
-    Entry *buckets[BUCKETS];
+    Entry **buckets; /* one for each entry of the capacity */
 };
 
 /* Caches borrow their locks from a fixed set, so that `fork` can hold them all: the child must not
@@ -45,19 +45,21 @@ static void create_locks(void) {
     pthread_atfork(lock_all, unlock_all, unlock_all);
 }
 
-Cache *cache_create(Arena *arena) {
+Cache *cache_create(Arena *arena, size_t capacity) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     static atomic_uint created;
     pthread_once(&once, create_locks);
     Cache *cache = ARENA_NEW(arena, Cache, 1);
     cache->lock = &locks[atomic_fetch_add(&created, 1) % LOCKS].mutex;
     cache->allocator = arena->allocator;
+    cache->capacity = capacity;
+    cache->buckets = ARENA_NEW(arena, Entry *, capacity);
     cache->ring.newer = cache->ring.older = &cache->ring;
     return cache;
 }
 
 static Entry **slot_of(Cache *cache, const void *key, size_t size, uint64_t hash) {
-    Entry **slot = &cache->buckets[hash % BUCKETS];
+    Entry **slot = &cache->buckets[hash & (cache->capacity - 1)];
     while (*slot &&
            ((*slot)->hash != hash || (*slot)->size != size || memcmp(*slot + 1, key, size) != 0))
         slot = &(*slot)->next_in_bucket;
@@ -80,7 +82,7 @@ static void become_newest(Cache *cache, Entry *entry) {
  * user's allocator, and may even free the cache. */
 static void trim_and_unlock(Cache *cache, Entry *evicted) {
     lw_allocator allocator = cache->allocator;
-    while (cache->count > (cache->closed ? 0 : MOST_ENTRIES) || cache->weight > MOST_BYTES) {
+    while (cache->count > (cache->closed ? 0 : cache->capacity) || cache->weight > MOST_BYTES) {
         Entry *oldest = cache->ring.newer;
         *slot_of(cache, oldest + 1, oldest->size, oldest->hash) = oldest->next_in_bucket;
         leave_ring(oldest);

@@ -19,7 +19,8 @@ typedef enum CacheTag {
 
 typedef struct Cache Cache;
 
-Cache *cache_create(Arena *arena);
+/* For a number of entries that is a power of two, and at most 64 MB. Raises. */
+Cache *cache_create(Arena *arena, size_t capacity);
 /* Releases everything, and takes no more. */
 void cache_close(Cache *cache);
 

@@ -139,13 +139,18 @@ static int64_t sharing_of(const Nest *nest, const Candidate *candidate) {
 }
 
 /* Of clearing and merging the states of lanes that share a result. */
-static float sharing_cost(const Search *search, int64_t sharing) {
+static float sharing_cost(const Search *search, const Candidate *candidate, int64_t sharing) {
+    /* An innermost reduced mode merges in tiny rows, once for each share of the modes outside it.
+     */
+    const Mode *inner = &search->loop->nest.modes[candidate->modes[0]];
+    float short_rows = inner->is_reduced ? (float)sharing / (float)inner->extent : 0;
     float rounds = (float)(64 - __builtin_clzll((uint64_t)sharing));
     float bytes = (float)(search->state_bytes * sharing);
     if (bytes * search->elements / search->depth > MOST_SHARED_STATE_BYTES)
         return INFINITY;
     return PER_MERGE * rounds / search->elements +
-           (PER_SHARED_BYTE * bytes + PER_MAP_ROW * rounds) / search->depth;
+           (PER_SHARED_BYTE * bytes + (PER_MAP_ROW + PER_STATE_ROW * short_rows) * rounds) /
+               search->depth;
 }
 
 static float kernel_cost(const Search *search, const Candidate *candidate, int64_t most_lanes) {
@@ -168,7 +173,7 @@ static float kernel_cost(const Search *search, const Candidate *candidate, int64
         call *= 2;
         row += PER_MAP_ROW + PER_STATE_ROW / group;
         cost = PER_STATE_BYTE * (float)search->state_bytes / group +
-               (sharing > 1 ? sharing_cost(search, sharing) : 0);
+               (sharing > 1 ? sharing_cost(search, candidate, sharing) : 0);
     }
     return cost + (call / (float)rows + row) / (float)MIN(lanes, most_lanes);
 }

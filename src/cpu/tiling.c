@@ -28,6 +28,7 @@ enum {
     /* Aims for lanes. Each is a row of a transposed port, so aliasing wants fewer. */
     MAP_LANES = 512,
     GOOD_LANES = 256,
+    FOLDED_LANES = 1024, /* where each row ends in a fold */
     ALIASING_LANES = 128,
     /* Aims for runs. */
     PACKED_RUN_BYTES = 128,
@@ -142,6 +143,8 @@ Run run_in_box(const Loop *loop, int port, const int64_t *box) {
 
 static int64_t lanes_aim(const Loop *loop) {
     const Mode *last_lanes = &loop->nest.modes[loop->lane_modes - 1];
+    if (loop->form == FORM_ROWS)
+        return FOLDED_LANES;
     int64_t aim = loop->form == FORM_MAP ? MAP_LANES : GOOD_LANES;
     for (int port = 0; port < loop->port_count; port++) {
         int64_t stride = last_lanes->strides[port];

@@ -90,9 +90,9 @@ static bool try_every_place(Binding *binding, lw_type type, Element *fill) {
     if (is_nan(type, fill->bytes)) {
         Survey search = {.type = type, .keeps_number = true};
         run_survey(&walk, &search, fill);
-        if (!search.has_number)
+        if (search.nans == 0 && !search.has_number)
             return true;
-        *fill = search.number;
+        *fill = search.has_number ? search.number : *fill;
     }
     Survey survey = {.type = type};
     run_survey(&walk, &survey, fill);

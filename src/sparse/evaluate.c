@@ -72,8 +72,9 @@ static void make_output(Evaluation *evaluation, Goal goal, int output, Outcome *
             memcpy(&outcome->fill, operand->fill, lw_type_size(operand->tensor.type));
         outcome->fill = cast_element(evaluation, outcome->fill, operand->tensor.type, type);
     } else if (!visits_stored) {
-        is_sparse =
-            is_sparse && binding.pattern_count > 0 && find_fill(&binding, type, &outcome->fill);
+        int operand = evaluation->formulas->graph->outputs[output].operand;
+        is_sparse = is_sparse && !has_bit(evaluation->formulas->reduced, operand) &&
+                    binding.pattern_count > 0 && find_fill(&binding, type, &outcome->fill);
     }
     if (!is_sparse) {
         if (goal.format != LW_DENSE)

@@ -98,13 +98,32 @@ static void mark_leaves(const Formula *formula, bool *is_used) {
         is_used[formula->leaves[i].value->id] = true;
 }
 
-void formulas_build(Formulas *formulas, const Graph *graph, uint64_t sparse, Arena *keep,
-                    Arena *scratch) {
+/* The graph cannot tell, since it drops a reduction along extents of 1. */
+static uint64_t find_reduced(const Expr *expr, uint64_t sparse, Arena *scratch) {
+    bool *is_sparse = ARENA_NEW(scratch, bool, expr->node_count + 1) - LW_NO_NODE;
+    for (lw_node id = 0; id < expr->node_count; id++) {
+        const Node *node = &expr->nodes[id];
+        is_sparse[id] = node->kind == NODE_INPUT && has_bit(sparse, node->operand);
+        for (int i = 0; i < node->argument_count && node->kind != NODE_REDUCE; i++)
+            is_sparse[id] |= is_sparse[node->arguments[i]];
+    }
+    uint64_t reduced = 0;
+    for (int i = 0; i < expr->operand_count; i++) {
+        const Operand *operand = &expr->operands[i];
+        bool accumulates = operand->beta != LW_NO_NODE && has_bit(sparse, i);
+        reduced |= is_sparse[operand->value] || accumulates ? 0 : bit(i);
+    }
+    return reduced;
+}
+
+void formulas_build(Formulas *formulas, const Expr *expr, const Graph *graph, uint64_t sparse,
+                    Arena *keep, Arena *scratch) {
     Finder finder = {.sparse = sparse, .visits.arena = scratch, .keep = keep};
     bool *is_used = ARENA_NEW(scratch, bool, graph->value_count);
     *formulas = (Formulas){graph, ARENA_NEW(keep, const Formula *, graph->value_count),
                            ARENA_NEW(keep, const Formula *, graph->output_count),
-                           ARENA_NEW(keep, const Formula *, graph->check_count)};
+                           ARENA_NEW(keep, const Formula *, graph->check_count),
+                           find_reduced(expr, sparse, scratch)};
     for (int i = 0; i < graph->output_count; i++) {
         const Output *output = &graph->outputs[i];
         formulas->outputs[i] = build(finder, output->edge, output->dims, output->rank);

@@ -29,11 +29,12 @@ typedef struct Formulas {
     const Graph *graph;
     const Formula **reductions; /* by value: the argument of each reduction that is used */
     const Formula **outputs, **checks;
+    uint64_t reduced; /* the operands whose value meets sparse ones only through reductions */
 } Formulas;
 
 /* `sparse` is a set of operands. Raises. */
-void formulas_build(Formulas *formulas, const Graph *graph, uint64_t sparse, Arena *keep,
-                    Arena *scratch);
+void formulas_build(Formulas *formulas, const Expr *expr, const Graph *graph, uint64_t sparse,
+                    Arena *keep, Arena *scratch);
 
 /* A formula of the same space that is just a dense leaf. It is good for no kernel. Raises. */
 const Formula *formula_of_leaf(Arena *arena, const Formula *like, lw_type type);
@@ -50,7 +51,7 @@ static inline bool leaf_is_scalar(const Leaf *leaf) {
 /* Which values a kernel flags, by comparing them with a reference. */
 typedef enum Test {
     TEST_NONE,
-    TEST_UNLIKE, /* those not equal to it, where NaN equals NaN */
+    TEST_UNLIKE, /* those not equal to it, where NaN equals NaN, part by part */
     TEST_ABOVE   /* those that are NaN or above a float64 in magnitude */
 } Test;
 

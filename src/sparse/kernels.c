@@ -47,10 +47,17 @@ static Lanes *lower_terms(IrBuilder *builder, const Formula *formula) {
     return terms;
 }
 
-static IrValue is_unlike(Lanes x, Lanes reference, lw_type type) {
+static IrValue part_is_unlike(Lanes x, Lanes reference, lw_type type) {
     IrValue either_is_number =
         ir_or(apply(LW_OP_EQUAL, type, x, x).re, apply(LW_OP_EQUAL, type, reference, reference).re);
     return ir_and(apply(LW_OP_NOT_EQUAL, type, x, reference).re, either_is_number);
+}
+
+static IrValue is_unlike(Lanes x, Lanes reference, lw_type type) {
+    if (type_kind(type) != KIND_COMPLEX)
+        return part_is_unlike(x, reference, type);
+    return ir_or(part_is_unlike((Lanes){.re = x.re}, (Lanes){.re = reference.re}, type_real(type)),
+                 part_is_unlike((Lanes){.re = x.im}, (Lanes){.re = reference.im}, type_real(type)));
 }
 
 /* The threshold is weak: it takes the type of a float, as it would in abs(x) <= t. */

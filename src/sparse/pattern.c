@@ -85,6 +85,11 @@ static int shift_of(const Pattern *pattern, const Space *space, int axis) {
     return pattern->axes[axis] == NO_AXIS ? 0 : space->shifts[pattern->axes[axis]];
 }
 
+static void fetch_next(const Pattern *pattern, Indices indices, int64_t position, int64_t count) {
+    if (pattern->count >= FAR_ENTRIES)
+        fetch_ahead(indices_from(indices, position + count).data, count * indices.width);
+}
+
 int reader_keys(Reader *reader, const Space *space, const Routines *routines, int most, Tag tag,
                 uint64_t *keys, int32_t *starts) {
     const Pattern *pattern = reader->pattern;
@@ -95,6 +100,7 @@ int reader_keys(Reader *reader, const Space *space, const Routines *routines, in
     if (pattern->keys) {
         routines->encode(keys, base, (Indices){pattern->keys + reader->position, 8}, INT64_MAX,
                          tag.bits, count);
+        fetch_next(pattern, (Indices){pattern->keys, 8}, reader->position, count);
     } else if (compressed != NO_AXIS) {
         int rows = reader_rows(reader, routines, most, starts);
         uint64_t step = bit(shift_of(pattern, space, compressed) + tag.bits);
@@ -112,6 +118,7 @@ int reader_keys(Reader *reader, const Space *space, const Routines *routines, in
                 keys, base, indices_from(axis_indices(tensor, axis), reader->position),
                 tensor->tensor.extents[axis], shift_of(pattern, space, axis) + tag.bits, count))
             return 0;
+        fetch_next(pattern, axis_indices(tensor, axis), reader->position, count);
         base = NULL;
     }
     reader->position += count;

@@ -4,7 +4,11 @@
 
 #include "sparse/evaluation.h"
 
-enum { MOST_KEY_BITS = 62, NO_AXIS = -1 };
+enum {
+    MOST_KEY_BITS = 62,
+    NO_AXIS = -1,
+    FAR_ENTRIES = 1 << 16 /* more than a core's own cache holds */
+};
 
 /* A shape, and an order of its places. A place's key has a field of bits for each axis, so keys
  * compare as places do. Where that takes too many bits, a key is the place's number among all those

@@ -54,6 +54,12 @@ ALWAYS_INLINE double real_at(int size, const void *values, int64_t i) {
     return size == 4 ? narrow : wide;
 }
 
+/* A block goes through its steps one by one, and memory would idle during most of them. */
+ALWAYS_INLINE void fetch_ahead(const void *from, int64_t bytes) {
+    for (int64_t offset = 0; offset < bytes; offset += 64)
+        __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)offset), 0, 2);
+}
+
 /* Calls an inline function with an element size, or an index width, as a constant. */
 #define WITH_SIZE(size, function, ...)                                                             \
     ((size) == 4   ? function(4, __VA_ARGS__)                                                      \
@@ -108,6 +114,9 @@ typedef struct Routines {
     void (*copy_indices)(void *out, int width, Indices indices, int64_t offset, int64_t count);
     /* The sum of each run of float32 or float64 values. */
     void (*sum_runs)(double *sums, int size, const void *values, const int32_t *starts, int runs);
+    /* Copies past the caches, where the instruction set can. Whole lines save reading them first.
+     */
+    void (*stream)(void *out, const void *from, size_t bytes);
 } Routines;
 
 extern const Routines portable_routines, avx2_routines, avx512_routines;

@@ -331,10 +331,13 @@ ROUTINE void plain_sum_runs(double *sums, int size, const void *values, const in
     WITH_WIDTH(size, sum_runs_of, sums, values, starts, runs);
 }
 
+ROUTINE void plain_stream(void *out, const void *from, size_t bytes) {
+    memcpy(out, from, bytes);
+}
+
 /* The entries of a table that no instruction set replaces. */
 #define COMMON_ROUTINES                                                                            \
     .pointers_rise = plain_pointers_rise, .read_starts = plain_read_starts,                        \
     .spread = plain_spread, .spread_keys = plain_spread_keys, .encode = plain_encode,              \
     .decode = plain_decode, .keys_rise = plain_keys_rise, .count_bits = plain_count_bits,          \
-    .copy_indices = plain_copy_indices, .runs_rise = plain_runs_rise,                              \
-    .rank_places = plain_rank_places
+    .copy_indices = plain_copy_indices

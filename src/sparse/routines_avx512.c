@@ -14,6 +14,11 @@ BODY __m512i load(const void *from) {
     return _mm512_loadu_si512(from);
 }
 
+/* Masked loads do not train the hardware's prefetcher. */
+BODY void fetch_later(const void *from) {
+    __builtin_prefetch((const void *)((uintptr_t)from + 4096));
+}
+
 BODY __m512i pick(__m512i a, __m512i b, __m512i places) {
     return _mm512_permutex2var_epi64(a, places, b);
 }
@@ -133,6 +138,108 @@ ROUTINE void settle(int32_t *moves, const uint64_t *keys, int reach, int count) 
     }
 }
 
+/* The 32-bit words of a block's mask, in registers. */
+typedef struct Words {
+    __m512i parts[BLOCK / 512];
+} Words;
+
+BODY Words load_words(const char *words) {
+    return (Words){{load(words), load(words + 64), load(words + 128), load(words + 192)}};
+}
+
+BODY __m512i words_at(Words words, __m512i places) {
+    __m512i index = _mm512_srli_epi32(places, 5);
+    return _mm512_mask_blend_epi32(
+        _mm512_test_epi32_mask(index, _mm512_set1_epi32(32)),
+        _mm512_permutex2var_epi32(words.parts[0], index, words.parts[1]),
+        _mm512_permutex2var_epi32(words.parts[2], index, words.parts[3]));
+}
+
+/* Which of sixteen indices are not below the next, among `lanes`. Keeps the largest, as unsigned.
+ */
+BODY __mmask16 descents_of(int width, const char *data, __mmask16 lanes, __m512i *largest) {
+    __mmask16 found = 0;
+    for (int64_t part = 0; part < width / 4; part++) {
+        const char *own = data + 64 * part;
+        __mmask16 these = (__mmask16)(lanes >> 8 * part);
+        fetch_later(own);
+        if (width == 4) {
+            __m512i x = _mm512_maskz_loadu_epi32(these, own);
+            *largest = _mm512_max_epu32(*largest, x);
+            found =
+                _mm512_mask_cmpge_epi32_mask(these, x, _mm512_maskz_loadu_epi32(these, own + 4));
+        } else {
+            __m512i x = _mm512_maskz_loadu_epi64((__mmask8)these, own);
+            __m512i next = _mm512_maskz_loadu_epi64((__mmask8)these, own + 8);
+            *largest = _mm512_max_epu64(*largest, x);
+            found |=
+                (__mmask16)(_mm512_mask_cmpge_epi64_mask((__mmask8)these, x, next) << 8 * part);
+        }
+    }
+    return found;
+}
+
+/* The indices rise within runs if all their descents are at the ends of runs. */
+BODY bool runs_rise_by_masks(int width, const char *data, int64_t extent, const int32_t *starts,
+                             int runs) {
+    _Alignas(64) uint16_t descends[BLOCK / 16] = {0};
+    int64_t pairs = starts[runs] - 1;
+    __m512i largest = _mm512_setzero_si512();
+    for (int64_t i = 0; i < pairs / 16; i++)
+        descends[i] = descents_of(width, data + 16 * i * width, 0xffff, &largest);
+    descends[pairs / 16] = descents_of(width, data + pairs / 16 * 16 * width,
+                                       (__mmask16)first_lanes((int)(pairs % 16)), &largest);
+    uint64_t most =
+        width == 4 ? _mm512_reduce_max_epu32(largest) : _mm512_reduce_max_epu64(largest);
+    most = MAX(most, (uint64_t)index_at((Indices){data, width}, pairs));
+    int left = plain_count_bits((const uint64_t *)descends, (int)pairs);
+    Words words = load_words((const char *)descends);
+    for (int run = 0; run < runs; run += 16) {
+        __m512i end = load(starts + run + 1);
+        __m512i last = _mm512_sub_epi32(end, _mm512_set1_epi32(1));
+        __mmask16 has_entries = _mm512_mask_cmpneq_epi32_mask((__mmask16)first_lanes(runs - run),
+                                                              end, load(starts + run));
+        left -= __builtin_popcount(_mm512_mask_test_epi32_mask(
+            has_entries, words_at(words, last), _mm512_rolv_epi32(_mm512_set1_epi32(1), last)));
+    }
+    return left == 0 && most < (uint64_t)(width == 4 ? MIN(extent, (int64_t)1 << 31) : extent);
+}
+
+ROUTINE bool runs_rise(Indices indices, int64_t extent, const int32_t *starts, int runs) {
+    return WITH_WIDTH(indices.width, runs_rise_by_masks, indices.data, extent, starts, runs);
+}
+
+BODY __m512i count_lane_bits(__m512i x) {
+    const __m512i table = _mm512_set4_epi32(0x04030302, 0x03020201, 0x03020201, 0x02010100);
+    const __m512i low = _mm512_set1_epi8(15);
+    __m512i bytes = _mm512_add_epi8(_mm512_shuffle_epi8(table, x & low),
+                                    _mm512_shuffle_epi8(table, _mm512_srli_epi32(x, 4) & low));
+    return _mm512_srli_epi32(_mm512_mullo_epi32(bytes, _mm512_set1_epi8(1)), 24);
+}
+
+ROUTINE void rank_places(int32_t *places, int count, const uint64_t *mask) {
+    _Alignas(64) int32_t before[BLOCK / 32] = {0};
+    for (int word = 0; word < places[count - 1] / 32; word++)
+        before[word + 1] = before[word] + __builtin_popcount(((const uint32_t *)mask)[word]);
+    Words words = load_words((const char *)mask);
+    Words totals = load_words((const char *)before);
+    for (int i = 0; i < count; i += 16) {
+        __m512i own = load(places + i);
+        __m512i one = _mm512_set1_epi32(1);
+        __m512i earlier = words_at(words, own) & _mm512_sub_epi32(_mm512_rolv_epi32(one, own), one);
+        _mm512_storeu_si512(places + i,
+                            _mm512_add_epi32(words_at(totals, own), count_lane_bits(earlier)));
+    }
+}
+
+ROUTINE void stream(void *out, const void *from, size_t bytes) {
+    size_t done = MIN(-(uintptr_t)out % 64, bytes);
+    memcpy(out, from, done);
+    for (; done + 64 <= bytes; done += 64)
+        _mm512_stream_si512((void *)((char *)out + done), load((const char *)from + done));
+    memcpy((char *)out + done, (const char *)from + done, bytes - done);
+}
+
 ROUTINE void pack_flags(uint64_t *mask, const uint8_t *flags, int count) {
     for (int i = 0; i < count; i += 64) {
         __m512i bytes = load(flags + i);
@@ -161,6 +268,7 @@ BODY void expand_lanes(int size, char *out, const char *values, const uint64_t *
         int64_t taken = __builtin_popcount(lanes);
         __m512i next = _mm512_maskz_loadu_epi32((__mmask16)_bzhi_u32(~0U, (unsigned)taken), values);
         _mm512_storeu_si512(out + 64 * vector, _mm512_mask_expand_epi32(absent, lanes, next));
+        fetch_later(values);
         values += 4 * taken;
     }
 }
@@ -195,47 +303,69 @@ ROUTINE void compress(void *out, int size, const void *values, const uint64_t *m
         compress_lanes(16, out, values, mask, count);
 }
 
-BODY __m512d load_reals(int size, const char *values, int64_t i, uint64_t lanes) {
-    return size == 4 ? _mm512_cvtps_pd(_mm256_maskz_loadu_ps((__mmask8)lanes, values + 4 * i))
-                     : _mm512_maskz_loadu_pd((__mmask8)lanes, values + 8 * i);
+/* Vectors of float32 or of float64. */
+BODY __m512 add_reals(int size, __m512 a, __m512 b) {
+    if (size == 4)
+        return _mm512_add_ps(a, b);
+    return (__m512)_mm512_add_pd((__m512d)a, (__m512d)b);
 }
 
-/* Eight numbers that add up to the values from `i` up to `end`. */
-BODY __m512d partial_sums(int size, const char *values, int64_t i, int64_t end) {
-    __m512d sum = _mm512_setzero_pd();
-    if (end - i > 16) {
-        __m512d sums[4] = {sum, sum, sum, sum};
-        for (; end - i > 32; i += 32) {
-            for (int64_t part = 0; part < 4; part++)
-                sums[part] += load_reals(size, values, i + 8 * part, 0xff);
+/* A vector whose lanes add up to the values, given as 32-bit words. */
+BODY __m512 partial_sums(int size, const char *words, int64_t count) {
+    fetch_later(words);
+    if (__builtin_expect(count <= 16, 1))
+        return _mm512_maskz_loadu_ps((__mmask16)_bzhi_u32(~0U, (unsigned)count), words);
+    __m512 sums[4] = {0};
+    for (; count > 64; count -= 64, words += 256) {
+        for (int64_t part = 0; part < 4; part++) {
+            fetch_later(words + 64 * part);
+            sums[part] = add_reals(size, sums[part], (__m512)load(words + 64 * part));
         }
-        uint64_t rest = first_lanes((int)(end - i));
-        for (int64_t part = 0; part < 4; part++)
-            sums[part] += load_reals(size, values, i + 8 * part, rest >> 8 * part);
-        return (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
-    uint64_t lanes = _bzhi_u32(~0U, (unsigned)(end - i));
-    return load_reals(size, values, i, lanes) + load_reals(size, values, i + 8, lanes >> 8);
+    uint64_t rest = first_lanes((int)count);
+    for (int64_t part = 0; part < 4; part++) {
+        fetch_later(words + 64 * part);
+        sums[part] =
+            add_reals(size, sums[part],
+                      _mm512_maskz_loadu_ps((__mmask16)(rest >> 16 * part), words + 64 * part));
+    }
+    return add_reals(size, add_reals(size, sums[0], sums[1]), add_reals(size, sums[2], sums[3]));
 }
 
 /* Eight runs are finished together, by adding up the rows of a transposed square. */
+BODY __m512d sum_eight_runs(int size, const char *values, const int32_t *starts) {
+    __m512 v[4];
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < 4; i++) {
+        __m512d pair[2];
+#pragma GCC unroll 2
+        for (int64_t j = 0; j < 2; j++) {
+            int64_t first = starts[2 * i + j];
+            pair[j] = (__m512d)partial_sums(size, values + first * size,
+                                            (starts[2 * i + j + 1] - first) * (size / 4));
+        }
+        v[i] = add_reals(size, (__m512)_mm512_unpacklo_pd(pair[0], pair[1]),
+                         (__m512)_mm512_unpackhi_pd(pair[0], pair[1]));
+    }
+    for (int left = 2; left >= 1; left /= 2) {
+        for (int64_t i = 0; i < left; i++)
+            v[i] = add_reals(size, _mm512_shuffle_f32x4(v[2 * i], v[2 * i + 1], 0x88),
+                             _mm512_shuffle_f32x4(v[2 * i], v[2 * i + 1], 0xdd));
+    }
+    if (size == 8)
+        return (__m512d)v[0];
+    __m512 sums = v[0] + _mm512_movehdup_ps(v[0]);
+    return _mm512_cvtps_pd((__m256)_mm512_cvtepi64_epi32((__m512i)sums));
+}
+
 BODY void sum_runs_by_eights(int size, double *sums, const void *values, const int32_t *starts,
                              int runs) {
+    int32_t padded[9] = {0};
     for (int first = 0; first < runs; first += 8) {
-        __m512d v[8];
-        for (int i = 0; i < 8; i++)
-            v[i] = first + i < runs
-                       ? partial_sums(size, values, starts[first + i], starts[first + i + 1])
-                       : _mm512_setzero_pd();
-        for (int64_t i = 0; i < 4; i++)
-            v[i] = _mm512_unpacklo_pd(v[2 * i], v[2 * i + 1]) +
-                   _mm512_unpackhi_pd(v[2 * i], v[2 * i + 1]);
-        for (int left = 2; left >= 1; left /= 2) {
-            for (int64_t i = 0; i < left; i++)
-                v[i] = _mm512_shuffle_f64x2(v[2 * i], v[2 * i + 1], 0x88) +
-                       _mm512_shuffle_f64x2(v[2 * i], v[2 * i + 1], 0xdd);
-        }
-        _mm512_storeu_pd(sums + first, v[0]);
+        for (int i = 0; runs - first < 8 && i <= 8; i++)
+            padded[i] = starts[MIN(first + i, runs)];
+        _mm512_storeu_pd(sums + first,
+                         sum_eight_runs(size, values, runs - first < 8 ? padded : starts + first));
     }
 }
 
@@ -244,8 +374,11 @@ ROUTINE void sum_runs(double *sums, int size, const void *values, const int32_t 
 }
 
 const Routines avx512_routines = {
-    COMMON_ROUTINES,  .find_runs = find_runs, .merge = merge,
-    .unite = unite,   .settle = settle,       .pack_flags = pack_flags,
-    .expand = expand, .compress = compress,   .sum_runs = sum_runs,
+    COMMON_ROUTINES,          .find_runs = find_runs,
+    .runs_rise = runs_rise,   .rank_places = rank_places,
+    .stream = stream,         .merge = merge,
+    .unite = unite,           .settle = settle,
+    .pack_flags = pack_flags, .expand = expand,
+    .compress = compress,     .sum_runs = sum_runs,
 };
 #endif

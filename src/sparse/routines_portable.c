@@ -2,7 +2,16 @@
 #include "sparse/routines.inc"
 
 const Routines portable_routines = {
-    COMMON_ROUTINES,        .find_runs = plain_find_runs, .merge = plain_merge,
-    .unite = plain_unite,   .settle = plain_settle,       .pack_flags = plain_pack_flags,
-    .expand = plain_expand, .compress = plain_compress,   .sum_runs = plain_sum_runs,
+    COMMON_ROUTINES,
+    .find_runs = plain_find_runs,
+    .runs_rise = plain_runs_rise,
+    .rank_places = plain_rank_places,
+    .stream = plain_stream,
+    .merge = plain_merge,
+    .unite = plain_unite,
+    .settle = plain_settle,
+    .pack_flags = plain_pack_flags,
+    .expand = plain_expand,
+    .compress = plain_compress,
+    .sum_runs = plain_sum_runs,
 };

@@ -190,6 +190,7 @@ static void lay_out_cursor(Cursor *cursor, Walk *walk, uintptr_t *next, bool is_
     cursor->values = carve(next, lanes, walk->size);
     cursor->flags = carve(next, lanes, 1);
     cursor->coordinates = carve(next, lanes, sizeof(int64_t));
+    cursor->staged = carve(next, lanes, sizeof(int64_t));
     cursor->offsets = carve(next, lanes, sizeof(int64_t));
     cursor->kernel_scratch = carve(next, walk->kernel ? (int64_t)walk->kernel->scratch_size : 0, 1);
     cursor->spare = carve(next, walk->spare_bytes, 1);

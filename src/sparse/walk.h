@@ -99,7 +99,7 @@ struct Cursor {
 
     Feed *feeds;
     uint64_t *merged[2];
-    int64_t *coordinates, *offsets;
+    int64_t *coordinates, *offsets, *staged;
     char **lanes; /* by leaf */
     char *values;
     uint8_t *flags;

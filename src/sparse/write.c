@@ -4,6 +4,9 @@
  * between the sections are closed at the end. */
 #include "sparse/walk.h"
 
+/* A larger result would leave the caches before anything read it. */
+enum { STREAMING_BYTES = 20 << 20 };
+
 typedef struct Array {
     char *data;
     int size;
@@ -13,6 +16,7 @@ typedef struct Array {
 typedef struct Writer {
     Walk *walk;
     bool needs_first_pattern; /* only its entries are kept */
+    bool streams;
     int width;
     Array arrays[1 + LW_MAX_RANK]; /* the values, and then the indices along `axes` */
     int axes[LW_MAX_RANK];
@@ -42,23 +46,34 @@ static int select_entries(Cursor *cursor, const Writer *writer) {
     return walk->evaluation->routines->count_bits(cursor->flagged, cursor->count);
 }
 
-static void write_indices(Cursor *cursor, int axis, char *out, int width, int kept) {
+static void put(const Writer *writer, char *out, const void *from, int64_t bytes) {
+    if (writer->streams)
+        writer->walk->evaluation->routines->stream(out, from, (size_t)bytes);
+    else if (from != out)
+        memcpy(out, from, (size_t)bytes);
+}
+
+static void write_indices(Cursor *cursor, const Writer *writer, int axis, char *out, int kept) {
     const Walk *walk = cursor->walk;
     const Space *space = &walk->space;
     const Routines *routines = walk->evaluation->routines;
+    int width = writer->width;
+    void *room = writer->streams ? (void *)cursor->staged : out;
+    Indices along = {room, width};
     if (cursor->keys && !space->tables) {
-        routines->decode(out, width, cursor->keys, space->shifts[axis] + walk->tag_bits,
+        routines->decode(room, width, cursor->keys, space->shifts[axis] + walk->tag_bits,
                          bits_for(space->extents[axis]), kept);
-        return;
+    } else {
+        along = cursor_coordinates(cursor, axis);
+        if (kept < cursor->count) {
+            void *to = along.width == width ? room : cursor->offsets;
+            routines->compress(to, along.width, along.data, cursor->flagged, cursor->count);
+            along.data = to;
+        }
     }
-    Indices along = cursor_coordinates(cursor, axis);
-    if (kept < cursor->count) {
-        void *to = along.width == width ? (void *)out : cursor->offsets;
-        routines->compress(to, along.width, along.data, cursor->flagged, cursor->count);
-        along.data = to;
-    }
-    if (along.data != out)
-        routines->copy_indices(out, width, along, 0, kept);
+    if (along.width != width)
+        routines->copy_indices(room, width, along, 0, kept);
+    put(writer, out, along.width == width ? along.data : room, (int64_t)kept * width);
 }
 
 /* Sets the pointers of the runs, and of the empty rows before each. A few more are set than need be
@@ -121,15 +136,15 @@ static void write_block(Cursor *cursor, const Writer *writer, Progress *progress
     const Routines *routines = walk->evaluation->routines;
     int count = cursor->count;
     char *out = writer->arrays[0].data + progress->written * walk->size;
+    char *room = writer->streams ? cursor->values : out;
     bool has_room = progress->written + count <= writer->starts[cursor->chunk + 1];
-    const char *values = cursor_values(cursor, has_room ? out : cursor->values);
+    const char *values = cursor_values(cursor, has_room ? room : cursor->values);
     int kept = select_entries(cursor, writer);
     if (kept == 0)
         return;
     if (kept < count)
-        routines->compress(out, walk->size, values, cursor->flagged, count);
-    else if (values != out)
-        memcpy(out, values, (size_t)kept * (size_t)walk->size);
+        routines->compress(room, walk->size, values, cursor->flagged, count);
+    put(writer, out, kept < count ? room : values, (int64_t)kept * walk->size);
     if (walk->kind == WALK_ALL)
         give_keys(cursor);
     if (cursor->keys && kept < count) {
@@ -138,9 +153,8 @@ static void write_block(Cursor *cursor, const Writer *writer, Progress *progress
         cursor->count = kept;
     }
     for (int i = 0; i < writer->axis_count; i++)
-        write_indices(cursor, writer->axes[i],
-                      writer->arrays[1 + i].data + progress->written * writer->width, writer->width,
-                      kept);
+        write_indices(cursor, writer, writer->axes[i],
+                      writer->arrays[1 + i].data + progress->written * writer->width, kept);
     if (writer->pointers)
         write_pointers(cursor, writer, progress, kept);
     cursor->count = count;
@@ -155,6 +169,8 @@ static void write_chunk(Cursor *cursor, void *argument) {
         write_block(cursor, writer, &progress);
     if (writer->pointers)
         skip_empty_rows(writer, &progress, progress.end_major);
+    if (writer->streams)
+        stream_fence();
     writer->counts[cursor->chunk] = progress.written - writer->starts[cursor->chunk];
 }
 
@@ -241,6 +257,7 @@ static bool try_writing(Writer *writer, const Goal *goal, int64_t *count) {
     int64_t room = plan_sections(writer);
     int64_t majors = walk->space.extents[space_major(&walk->space)];
     writer->width = choose_width(walk, goal, room);
+    writer->streams = room >= STREAMING_BYTES / (walk->size + writer->axis_count * writer->width);
     for (int i = 0; i <= writer->axis_count; i++) {
         writer->arrays[i].size = i == 0 ? walk->size : writer->width;
         writer->arrays[i].data = pool_take(pool, room, writer->arrays[i].size);

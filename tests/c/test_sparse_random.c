@@ -120,8 +120,9 @@ static void check_reduction(Case *drawn, Random *random, int64_t most_size) {
     if (reduction[1] == 'l' || reduction[1] == 'n' || reduction[0] == 'c')
         axis = axes[random_between(random, 0, 4)];
     snprintf(text, sizeof text, "%s(%s%s)", reduction, PICK(random, arguments), axis);
-    assert_matches_dense(drawn->context, text, drawn->operands, OPERANDS, &drawn->options,
-                         drawn->is_rough ? 1e-2 : 1e-5);
+    assert_int_equal(assert_matches_dense(drawn->context, text, drawn->operands, OPERANDS,
+                                          &drawn->options, drawn->is_rough ? 1e-2 : 1e-5),
+                     LW_DENSE);
 }
 
 static void check_cases(const char *isa, uint64_t seed, int count, int64_t most_size) {

@@ -162,6 +162,9 @@ static double *widened(const void *data, lw_type type, int64_t count) {
 }
 
 static bool are_close(const double *x, const double *y, double tolerance) {
+    if (tolerance == 0)
+        return (x[0] == y[0] || (isnan(x[0]) && isnan(y[0]))) &&
+               (x[1] == y[1] || (isnan(x[1]) && isnan(y[1])));
     if (isunordered(x[0], x[1]) || isunordered(y[0], y[1]))
         return isunordered(x[0], x[1]) == isunordered(y[0], y[1]);
     return (x[0] == y[0] && x[1] == y[1]) ||
@@ -208,8 +211,7 @@ static double *densified(const lw_sparse *result) {
     for (int64_t i = 0; i < 2 * size; i++)
         dense[i] = fill[i % 2];
     for (int64_t i = 0; i < result->count; i++) {
-        assert_false(fabs(fill[0]) < 0x1p53 && are_close(values + 2 * i, fill, 0));
-        assert_false(isnan(fill[0]) && isnan(values[2 * i]));
+        assert_false(are_close(values + 2 * i, fill, 0));
         memcpy(dense + 2 * places[i], values + 2 * i, 2 * sizeof *dense);
     }
     free(places);

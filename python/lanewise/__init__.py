@@ -25,6 +25,7 @@ __version__ = _core.VERSION
 _core.set_hooks(_convert.as_array, _traced.trace_operator, _traced.Traced)
 _core.set_sparse_hooks(
     _sparse_kinds.SPARSE_CLASSES,
+    _sparse_results.TEMPLATES,
     _sparse_results.plain_form,
     _sparse_results.make_result,
     _sparse_results.shrink,

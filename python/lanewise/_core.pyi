@@ -71,6 +71,7 @@ def require_cast(source: object, target: object, name: str, /) -> None: ...
 def set_hooks(as_array: object, trace_operator: object, traced_type: type, /) -> None: ...
 def set_sparse_hooks(
     classes: dict[type, bool],
+    templates: dict[type, tuple[int, dict[str, Any]] | None],
     plain_form: object,
     make_result: object,
     shrink: object,

@@ -85,8 +85,7 @@ class Sparse(OwnSparse):
     def _hold(
         self, code: int, shape: Shape, data: Array, indices: tuple[Array, ...], fill: Any
     ) -> "Sparse":
-        self.format, self.shape, self.data = FORMATS[code], shape, data
-        self.fill_value = data.dtype.type(0) if fill is None else fill
+        self.format, self.shape, self.data, self.fill_value = FORMATS[code], shape, data, fill
         if self.format == "coo":
             self.coords = indices
         else:

@@ -1,7 +1,10 @@
 """Telling sparse operands apart, without importing SciPy."""
 
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Answer = TypeVar("Answer")
 
 _MAX_CLASSES = 256
 
@@ -28,15 +31,22 @@ def _is_scipy(kind: type, *bases: str) -> bool:
     return any(issubclass(kind, getattr(module, base, ())) for base in bases)
 
 
-class _SparseClasses(dict[type, bool]):
-    def __missing__(self, kind: type) -> bool:
+class ClassTable(dict[type, Answer]):
+    """Remembers a function of classes, so that the extension can look its answers up."""
+
+    def __init__(self, function: Callable[[type], Answer]) -> None:
+        self._function = function
+
+    def __missing__(self, kind: type) -> Answer:
         if len(self) >= _MAX_CLASSES:
             self.clear()
-        self[kind] = issubclass(kind, OwnSparse) or _is_scipy(kind, "sparray", "spmatrix")
-        return self[kind]
+        answer = self[kind] = self._function(kind)
+        return answer
 
 
-SPARSE_CLASSES = _SparseClasses()
+SPARSE_CLASSES = ClassTable(
+    lambda kind: issubclass(kind, OwnSparse) or _is_scipy(kind, "sparray", "spmatrix")
+)
 
 
 def is_sparse(value: object) -> bool:

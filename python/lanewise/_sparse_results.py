@@ -1,15 +1,12 @@
 """What the extension calls to convert SciPy's other formats, and to wrap its results."""
 
 import contextlib
-import functools
 import sys
 from typing import Any
 
-import numpy as np
-
 from ._convert import Array
 from ._sparse import FORMATS, Sparse
-from ._sparse_kinds import is_sparse_matrix
+from ._sparse_kinds import ClassTable, is_sparse_matrix
 from ._views import Shape
 
 _COO = FORMATS.index("coo")
@@ -40,20 +37,23 @@ def _set_indices(value: Any, indices: tuple[Array, ...]) -> None:
         value.indptr, value.indices = indices
 
 
-@functools.lru_cache(maxsize=256)
-def _usual_state(kind: type, code: int, dtype: np.dtype[Any]) -> dict[str, Any] | None:
-    """The attributes of an empty matrix, if a result can be made by replacing those that we know.
+def _template(kind: Any) -> tuple[int, dict[str, Any]] | None:
+    """The format and attributes of an empty matrix, if the extension knows which to replace.
 
     SciPy's constructors take longer than the arithmetic on 10,000 entries, to check what holds.
     """
-    format = FORMATS[code]
-    module = sys.modules["scipy.sparse"]
-    own_classes = getattr(module, f"{format}_array"), getattr(module, f"{format}_matrix")
-    if kind not in own_classes or dtype.name.endswith("float16"):
+    format = kind.__name__.removesuffix("_array").removesuffix("_matrix")
+    if format not in FORMATS or kind is not getattr(
+        sys.modules.get("scipy.sparse"), kind.__name__, None
+    ):
         return None
-    empty: Any = kind((1, 1))
+    empty = kind((1, 1))
     empty.has_canonical_format = True
-    return vars(empty) if vars(empty).keys() in (_COO_STATE, _COMPRESSED_STATE) else None
+    is_known = vars(empty).keys() == (_COO_STATE if format == "coo" else _COMPRESSED_STATE)
+    return (FORMATS.index(format), vars(empty)) if is_known else None
+
+
+TEMPLATES = ClassTable(_template)
 
 
 def _as_scipy(model: Any, code: int, shape: Shape, data: Array, indices: tuple[Array, ...]) -> Any:
@@ -69,29 +69,16 @@ def _as_scipy(model: Any, code: int, shape: Shape, data: Array, indices: tuple[A
     return type(model)(result)
 
 
-def make_result(
-    model: Any, code: int, shape: Shape, data: Array, indices: tuple[Array, ...], fill: Any
-) -> Any:
+def make_result(model: Any, suits_scipy: bool, *parts: Any) -> Any:
     """A result of the model's class where that can hold it. With no model, the parts."""
     if model is None:
-        return code, shape, data, indices, fill
-    kind: Any = type(model)
-    if not isinstance(model, Sparse) and (fill is None or fill == 0):
-        state = _usual_state(kind, code, data.dtype)
-        if state and len(shape) == 2:
-            result = object.__new__(kind)
-            result.__dict__ = state = state.copy()
-            state["_shape"], state["data"] = shape, data
-            if code == _COO:
-                state["coords"] = indices
-            else:
-                state["indptr"], state["indices"] = indices
-            return result
-        if not data.dtype.name.endswith("float16"):
-            with contextlib.suppress(ValueError, TypeError):  # a rank that this SciPy lacks
-                return _as_scipy(model, code, shape, data, indices)
-    own = kind if isinstance(model, Sparse) else Sparse
-    return object.__new__(own)._hold(code, shape, data, indices, fill)
+        return parts
+    if isinstance(model, Sparse):
+        return object.__new__(type(model))._hold(*parts)
+    if suits_scipy:
+        with contextlib.suppress(ValueError, TypeError):  # a rank that this SciPy lacks
+            return _as_scipy(model, *parts[:-1])
+    return object.__new__(Sparse)._hold(*parts)
 
 
 def shrink(value: Any, data: Array, indices: tuple[Array, ...], count: int) -> Any:

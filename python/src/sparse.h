@@ -7,14 +7,30 @@
 /* From the Python half of the package. */
 typedef struct sparse_hooks {
     PyObject *classes;      /* a dict that says of any class whether it is sparse */
+    PyObject *templates;    /* a dict: for a class, None or the (format, __dict__) of a matrix */
     PyObject *plain_form;   /* (value): as COO of any rank, or as a CSR or CSC matrix */
-    PyObject *make_result;  /* (model, format, shape, data, indices, fill) */
+    PyObject *make_result;  /* (model, suits_scipy, format, shape, data, indices, fill) */
     PyObject *shrink;       /* (value, data, indices, count), after a map in place */
     PyTypeObject *own_type; /* lanewise.Sparse */
     PyTypeObject *visited_type;
 } sparse_hooks;
 
 extern sparse_hooks sparse_package;
+
+typedef enum attribute {
+    ATTRIBUTE_FORMAT,
+    ATTRIBUTE_SHAPE,
+    ATTRIBUTE_STORED_SHAPE,
+    ATTRIBUTE_DTYPE,
+    ATTRIBUTE_DATA,
+    ATTRIBUTE_COORDS,
+    ATTRIBUTE_INDPTR,
+    ATTRIBUTE_INDICES,
+    ATTRIBUTE_FILL_VALUE,
+    ATTRIBUTE_COUNT
+} attribute;
+
+extern PyObject *attribute_names[ATTRIBUTE_COUNT];
 
 /* A SciPy array or a lanewise.Sparse as the library sees it. */
 typedef struct sparse_operand {
@@ -40,6 +56,9 @@ int is_sparse(PyObject *value);
 sparse_operand *sparse_read(PyObject *value, const char *name);
 /* Whether a sparse value has this type, rank and (unless it is None) shape. Never raises. */
 bool sparse_matches(PyObject *value, lw_type type, int rank, PyObject *shape);
+
+/* Takes over the result, and wraps its memory. A sparse one follows the class of `model`. */
+PyObject *sparse_adopt(lw_sparse *result, PyObject *model);
 
 /* Runs a call as call_run does. */
 bool sparse_run(call_state *call);

@@ -1,97 +1,8 @@
-/* Running a sparse call, and adopting what it returns. */
+/* Running a sparse call or a conversion. */
 #include "sparse.h"
 
 /* Less work than this keeps the GIL, as a short dense call does. */
 static const double long_work_elements = 50000;
-
-/* ---- Results ---- */
-
-static void destroy_owned(PyObject *owner) {
-    lw_sparse_destroy(PyCapsule_GetPointer(owner, NULL));
-}
-
-static PyObject *array_in(PyObject *owner, void *data, lw_type type, int rank,
-                          const int64_t *extents) {
-    npy_intp shape[LW_MAX_RANK];
-    for (int i = 0; i < rank; i++)
-        shape[i] = extents[i];
-    PyArray_Descr *dtype = dtype_of_type(type);
-    PyObject *array = dtype ? PyArray_NewFromDescr(&PyArray_Type, dtype, rank, shape, NULL, data,
-                                                   data ? NPY_ARRAY_WRITEABLE : 0, NULL)
-                            : NULL;
-    if (array && data && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(owner)) < 0)
-        Py_CLEAR(array);
-    return array;
-}
-
-static PyObject *adopt_indices(PyObject *owner, const lw_sparse *result) {
-    PyObject *indices = PyTuple_New(result->tensor.rank);
-    for (int i = 0; indices && i < result->tensor.rank; i++) {
-        bool holds_pointers = i == 0 && result->format != LW_COO;
-        int64_t length =
-            holds_pointers ? result->tensor.extents[result->format == LW_CSC] + 1 : result->count;
-        PyObject *array = array_in(owner, result->indices[i], result->index_type, 1, &length);
-        PyTuple_SET_ITEM(indices, i, array);
-        if (!array)
-            Py_CLEAR(indices);
-    }
-    return indices;
-}
-
-static PyObject *shape_of(const lw_tensor *tensor) {
-    PyObject *shape = PyTuple_New(tensor->rank);
-    for (int i = 0; shape && i < tensor->rank; i++) {
-        PyObject *extent = PyLong_FromLongLong(tensor->extents[i]);
-        PyTuple_SET_ITEM(shape, i, extent);
-        if (!extent)
-            Py_CLEAR(shape);
-    }
-    return shape;
-}
-
-/* None stands for +0, which spares the usual result a NumPy scalar. */
-static PyObject *fill_of(const lw_sparse *result) {
-    static const char zero[sizeof(scalar)];
-    if (memcmp(result->fill, zero, lw_type_size(result->tensor.type)) == 0)
-        Py_RETURN_NONE;
-    scalar fill;
-    memcpy(&fill, result->fill, lw_type_size(result->tensor.type));
-    PyArray_Descr *dtype = dtype_of_type(result->tensor.type);
-    PyObject *value = dtype ? PyArray_Scalar(&fill, dtype, NULL) : NULL;
-    Py_XDECREF(dtype);
-    return value;
-}
-
-static PyObject *adopt_sparse(PyObject *owner, const lw_sparse *result, PyObject *model) {
-    const lw_tensor *tensor = &result->tensor;
-    PyObject *format = PyLong_FromLong(result->format);
-    PyObject *shape = format ? shape_of(tensor) : NULL;
-    PyObject *data = shape ? array_in(owner, tensor->data, tensor->type, 1, &result->count) : NULL;
-    PyObject *indices = data ? adopt_indices(owner, result) : NULL;
-    PyObject *fill = indices ? fill_of(result) : NULL;
-    PyObject *parts[] = {model, format, shape, data, indices, fill};
-    size_t count = sizeof parts / sizeof parts[0];
-    PyObject *adopted =
-        fill ? PyObject_Vectorcall(sparse_package.make_result, parts, count, NULL) : NULL;
-    for (size_t i = 1; i < count; i++)
-        Py_XDECREF(parts[i]);
-    return adopted;
-}
-
-/* Takes over the result. If it is sparse, it follows the class of `model`. */
-static PyObject *adopt(lw_sparse *result, PyObject *model) {
-    PyObject *owner = PyCapsule_New(result, NULL, destroy_owned);
-    if (!owner) {
-        lw_sparse_destroy(result);
-        return NULL;
-    }
-    const lw_tensor *tensor = &result->tensor;
-    PyObject *adopted = result->format == LW_DENSE ? array_in(owner, tensor->data, tensor->type,
-                                                              tensor->rank, tensor->extents)
-                                                   : adopt_sparse(owner, result, model);
-    Py_DECREF(owner);
-    return adopted;
-}
 
 /* ---- Given outputs ---- */
 
@@ -137,7 +48,7 @@ static bool deliver(call_state *call, const lw_sparse *operands, lw_sparse **res
     for (uint64_t rest = outputs; rest; rest &= rest - 1, results++) {
         int i = __builtin_ctzll(rest);
         if (ok && call->fresh >> i & 1) {
-            PyObject *adopted = adopt(*results, model);
+            PyObject *adopted = sparse_adopt(*results, model);
             bool is_dense = adopted && PyArray_Check(adopted);
             call->results[i] = is_dense ? PyArray_Return((PyArrayObject *)adopted) : adopted;
             ok = call->results[i] != NULL;
@@ -252,7 +163,7 @@ static PyObject *convert(const lw_sparse *x, const lw_sparse_options *options, P
     PyThreadState *thread = release_gil_for(x, 1);
     bool ok = resume(thread, lw_sparse_convert(context, x, options, &result));
     Py_DECREF(anchor);
-    return ok ? adopt(result, model) : NULL;
+    return ok ? sparse_adopt(result, model) : NULL;
 }
 
 static PyObject *convert_dense(PyArrayObject *array, PyObject *fill_value,

@@ -4,19 +4,7 @@
 
 sparse_hooks sparse_package;
 
-typedef enum attribute {
-    FORMAT,
-    SHAPE,
-    DTYPE,
-    DATA,
-    COORDS,
-    INDPTR,
-    INDICES,
-    FILL_VALUE,
-    ATTRIBUTE_COUNT
-} attribute;
-
-static PyObject *attribute_names[ATTRIBUTE_COUNT];
+PyObject *attribute_names[ATTRIBUTE_COUNT];
 
 static PyObject *get(PyObject *value, attribute which) {
     return PyObject_GetAttr(value, attribute_names[which]);
@@ -38,8 +26,8 @@ static PyTypeObject operand_type = {
 };
 
 bool sparse_init(void) {
-    static const char *const texts[ATTRIBUTE_COUNT] = {"format", "shape",  "dtype",   "data",
-                                                       "coords", "indptr", "indices", "fill_value"};
+    static const char *const texts[ATTRIBUTE_COUNT] = {
+        "format", "shape", "_shape", "dtype", "data", "coords", "indptr", "indices", "fill_value"};
     for (int i = 0; i < ATTRIBUTE_COUNT; i++) {
         attribute_names[i] = PyUnicode_InternFromString(texts[i]);
         if (!attribute_names[i])
@@ -50,7 +38,7 @@ bool sparse_init(void) {
 
 PyObject *sparse_set_hooks(PyObject *Py_UNUSED(module), PyObject *args) {
     sparse_hooks *hooks = &sparse_package;
-    if (!PyArg_ParseTuple(args, "OOOOO!O!", &hooks->classes, &hooks->plain_form,
+    if (!PyArg_ParseTuple(args, "OOOOOO!O!", &hooks->classes, &hooks->templates, &hooks->plain_form,
                           &hooks->make_result, &hooks->shrink, &PyType_Type, &hooks->own_type,
                           &PyType_Type, &hooks->visited_type))
         return NULL;
@@ -66,8 +54,8 @@ int is_sparse(PyObject *value) {
 }
 
 bool sparse_matches(PyObject *value, lw_type type, int rank, PyObject *shape) {
-    PyObject *dtype = get(value, DTYPE);
-    PyObject *extents = dtype ? get(value, SHAPE) : NULL;
+    PyObject *dtype = get(value, ATTRIBUTE_DTYPE);
+    PyObject *extents = dtype ? get(value, ATTRIBUTE_SHAPE) : NULL;
     bool matches = extents && PyArray_DescrCheck(dtype) &&
                    type_of_dtype((PyArray_Descr *)dtype) == type &&
                    PyObject_Length(extents) == rank &&
@@ -79,7 +67,7 @@ bool sparse_matches(PyObject *value, lw_type type, int rank, PyObject *shape) {
 }
 
 static bool read_shape(sparse_operand *self, PyObject *form, const char *name) {
-    PyObject *shape = get(form, SHAPE);
+    PyObject *shape = get(form, ATTRIBUTE_SHAPE);
     if (!shape)
         return false;
     if (PyTuple_Check(shape) && PyTuple_GET_SIZE(shape) <= LW_MAX_RANK)
@@ -96,7 +84,7 @@ static bool read_shape(sparse_operand *self, PyObject *form, const char *name) {
 /* Leaves LW_DENSE for a format that the library lacks. */
 static bool read_format(sparse_operand *self, PyObject *form) {
     static const char *const names[] = {[LW_COO] = "coo", [LW_CSR] = "csr", [LW_CSC] = "csc"};
-    PyObject *format = get(form, FORMAT);
+    PyObject *format = get(form, ATTRIBUTE_FORMAT);
     if (!format)
         return false;
     self->view.format = LW_DENSE;
@@ -125,7 +113,7 @@ static PyObject *usable_vector(const sparse_operand *self, PyObject *vector, lw_
 }
 
 static bool read_data(sparse_operand *self, PyObject *form, const char *name) {
-    PyObject *data = get(form, DATA);
+    PyObject *data = get(form, ATTRIBUTE_DATA);
     if (!data)
         return false;
     self->view.tensor.type = type_of_vector(data);
@@ -145,11 +133,11 @@ static bool read_data(sparse_operand *self, PyObject *form, const char *name) {
 
 static PyObject *index_arrays(const sparse_operand *self, PyObject *form) {
     bool is_coo = self->view.format == LW_COO;
-    PyObject *first = get(form, is_coo ? COORDS : INDPTR);
+    PyObject *first = get(form, is_coo ? ATTRIBUTE_COORDS : ATTRIBUTE_INDPTR);
     if (!first)
         return NULL;
     PyObject *arrays =
-        is_coo ? PySequence_Tuple(first) : Py_BuildValue("ON", first, get(form, INDICES));
+        is_coo ? PySequence_Tuple(first) : Py_BuildValue("ON", first, get(form, ATTRIBUTE_INDICES));
     Py_DECREF(first);
     return arrays;
 }
@@ -223,7 +211,7 @@ static bool check_lengths(sparse_operand *self, const char *name) {
 static bool read_fill(sparse_operand *self, PyObject *form) {
     if (!PyObject_TypeCheck(form, sparse_package.own_type))
         return true;
-    PyObject *fill = get(form, FILL_VALUE);
+    PyObject *fill = get(form, ATTRIBUTE_FILL_VALUE);
     bool ok =
         fill && PyArray_Pack(PyArray_DESCR((PyArrayObject *)self->data), &self->fill, fill) == 0;
     Py_XDECREF(fill);

@@ -75,14 +75,13 @@ class Listing:
         self._positions: dict[Node | None, int | None] = {None: None}
         self._view_names: dict[object, str] = {}
 
-    def _operand(self, leaf: Leaf, suffix: str = "") -> str:
+    def _operand(self, leaf: Leaf) -> str:
         source, name = leaf.source, leaf.source.name
         if leaf.view:
             numbered = f"{name} (view {len(self._view_names) + 1})"
             shape = np.shape(source.value)
             key = selection(shape, leaf.view) if self._shapes_are_fixed else leaf.view
             name = self._view_names.setdefault((source, key), numbered)
-        name += suffix
         if source.index is None:
             self.origins[name] = Origin(BOUND, 0, source.value, leaf.view)
         else:
@@ -115,9 +114,7 @@ class Listing:
 
     def write(self, target: Leaf, value: Node) -> None:
         position = self._add(value)
-        # A sparse call does not read its outputs, so there the old value is another operand.
-        name = self._operand(target, " (written)" if self._sparse else "")
-        self.instructions.append(_Instruction("output", (name,), (position,)))
+        self.instructions.append(_Instruction("output", (self._operand(target),), (position,)))
 
     def result(self, value: Node) -> str:
         """Send a value to a new array, and give that operand's name."""

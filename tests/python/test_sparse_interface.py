@@ -267,6 +267,8 @@ def test_a_dense_argument_is_updated():
     total = np.ones((4, 4))
     accumulate(total, matrix())
     assert_identical(total, 1 + 2 * DENSE)
+    lw.evaluate("y = y - s", y=total, s=matrix())
+    assert_identical(total, 1 + DENSE)
 
 
 def test_a_refused_call_leaves_its_outputs():

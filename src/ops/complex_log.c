@@ -39,14 +39,14 @@ static Lanes logarithm(Lanes z, IrValue extra, Base base) {
     return complex_of(log_of_size(z, extra, base), times(lower_atan2(z.im, z.re), base.of_e));
 }
 
-/* Worst error: 1.85 at 0.9803496+1.13318264j in complex64, 1.27 at
- * 0.99999999999996014-0.000244140625j in complex128. */
+/* Worst error: 1.85 at 0.9803496+1.13318264j in complex64, 1.23 at
+ * 0.62278372393465331+5.1549914600754388e-05j in complex128. */
 Lanes lower_complex_log(Lanes z) {
     return logarithm(z, NULL, NATURAL);
 }
 
-/* Worst error: 2.28 at 0.364183784+0.596489251j in complex64, 1.58 at
- * 0.99999999999793698-1.9091033396744461e-08j in complex128. */
+/* Worst error: 2.28 at 0.364183784+0.596489251j in complex64, 1.43 at
+ * 1-1.8695746938348135j in complex128. */
 Lanes lower_complex_log2(Lanes z) {
     return logarithm(z, NULL, (Base){lower_log2, M_LOG2E, 1});
 }

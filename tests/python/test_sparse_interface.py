@@ -296,6 +296,15 @@ def test_cost_follows_the_entries():
     assert lw.mean(y) == 1
 
 
+def test_vectors_along_both_axes_cost_no_product_of_rows_and_columns(rng):
+    side = 300_000
+    s, row = sparse.eye_array(side, format="csr"), rng.uniform(1, 2, side)
+    scaled = lw.evaluate("s / sqrt(row * column)", s=s, row=row, column=row[:, None])
+    assert_identical(scaled.data, 1 / np.sqrt(row * row))
+    spread = lw.evaluate("sum((s - mean(s, axis=0)) ** 2, axis=0)", s=s)
+    np.testing.assert_allclose(spread, 1 - 1 / side, rtol=1e-14)
+
+
 @pytest.mark.parametrize("text", ["s + row", "s / column"])
 def test_a_result_far_larger_than_the_operands_is_refused(text):
     side = 200_000

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.io
+from random_arrays import assert_identical
 from random_sparse import assert_equals_dense
 from scipy import sparse
 
@@ -44,13 +45,15 @@ def test_a_real_matrix_gives_the_dense_results(path, rng):
             result = lw.evaluate(text, a=a.asformat(first), b=b.asformat(second), w=weights)
             assert result.format == first
             assert_same_entries(result, expected, text)
-    for format in ("coo", "csr", "csc"):
-        for axis in (0, 1, None):
-            matrix = a.asformat(format)
-            assert np.array_equal(lw.count_nonzero(matrix, axis), np.count_nonzero(x, axis))
-            np.testing.assert_array_equal(lw.max(lw.abs(matrix), axis), lw.max(lw.abs(x), axis))
-            bound = 1e-14 * np.nansum(abs(a.data), where=np.isfinite(a.data), dtype=float)
-            np.testing.assert_allclose(lw.sum(matrix, axis), lw.sum(x, axis), rtol=0, atol=bound)
+    bound = 1e-14 * np.sum(abs(a.data), where=np.isfinite(a.data), dtype=float)
+    for axis in (0, 1, None):
+        text = f"count_nonzero(a, axis={axis}), max(abs(a), axis={axis}), sum(a, axis={axis})"
+        expected = lw.evaluate(text, a=x)
+        for format in ("coo", "csr", "csc"):
+            count, largest, total = lw.evaluate(text, a=a.asformat(format))
+            assert_identical(count, expected[0])
+            assert_identical(largest, expected[1])
+            np.testing.assert_allclose(total, expected[2], rtol=0, atol=bound)
 
 
 def assert_same_entries(result, expected, message):

@@ -110,6 +110,8 @@ static ReducerState row_state(const Program *program, const Loop *loop, const Fo
     Reducer reducer = row_reducer(loop->pass, fold);
     Lanes value = cast_between(row->terms[fold->term], term_type(loop->pass, fold), reducer.type);
     ReducerState state = {.value = value};
+    if (loop->form == FORM_ROWS && loop->states.stops_early && loop->pass->fold_count == 1)
+        ir_stop(ir_not_equal(value.re, ir_bits_like(value.re, fold->identity[0] & 1)));
     if (loop->form == FORM_ROWS)
         state = fold_row(builder, reducer, value, carry_lanes(program, loop->pass));
     if (reducer_has_index(reducer)) {

@@ -110,6 +110,7 @@ static void run_node(const Cursor *cursor, IrValue node, int count) {
         copy_lanes(result, (const char *)arguments[0] + (ptrdiff_t)count * ir_size(node->type),
                    node->type, count);
         break;
+    case IR_STOP:
     case IR_COLD_BEGIN:
     case IR_COLD_END:
         break;
@@ -167,7 +168,7 @@ static void commit_updates(const Cursor *cursor) {
         if (node->primitive == IR_UPDATE)
             copy_lanes(lanes_of(cursor, node->arguments[0]), lanes_of(cursor, node), node->type,
                        cursor->count);
-        else if (node->primitive != IR_STORE)
+        else if (!(ir_primitives[node->primitive].flags & IR_EFFECT))
             return;
     }
 }

@@ -100,6 +100,9 @@ IrValue ir_remake(IrBuilder *builder, IrValue model, const IrValue arguments[3])
     case IR_UPDATE:
         ir_update(arguments[0], arguments[1]);
         return NULL;
+    case IR_STOP:
+        ir_stop(arguments[0]);
+        return NULL;
     case IR_STORE:
         ir_store((int)model->port, arguments[0], arguments[1]);
         return NULL;
@@ -185,6 +188,12 @@ IrValue ir_carry(IrValue initial, int lanes) {
 void ir_update(IrValue carry, IrValue next) {
     intern(carry->builder,
            (IrNode){.primitive = IR_UPDATE, .type = carry->type, .arguments = {carry, next}});
+}
+
+void ir_stop(IrValue mask) {
+    if (mask->section == IR_PER_LANE)
+        intern(mask->builder,
+               (IrNode){.primitive = IR_STOP, .type = mask->type, .arguments = {mask}});
 }
 
 IrValue ir_carried(IrValue carry) {

@@ -53,6 +53,7 @@ IrValue ir_lane(IrBuilder *builder, IrType type);
 /* All the carries of a kernel have the same number of lanes. */
 IrValue ir_carry(IrValue initial, int lanes);
 void ir_update(IrValue carry, IrValue next);
+void ir_stop(IrValue mask);
 IrValue ir_carried(IrValue carry);
 IrValue ir_upper_half(IrValue x);
 

@@ -136,7 +136,7 @@ typedef struct IrNode {
 typedef const IrNode *IrValue;
 
 /* Nodes are in running order, with the dead ones gone. Section s is nodes[start[s]] up to
- * nodes[start[s + 1]], and its UPDATEs and STOREs come last, outside any cold region.
+ * nodes[start[s + 1]], and its effects, such as stores, come last, outside any cold region.
  *
  * A cold region is COLD_BEGIN(guard), the nodes that only it uses, its SELECT_COLDs, and COLD_END.
  * If the guard is false in every lane, a back end may skip it all, and each of those selects is its

@@ -80,6 +80,8 @@ PRIMITIVE(TO_HALF, "to_half", 1, INTEGERS, CONVERTS)
 /* Reductions along a row, described in ir.h. */
 PRIMITIVE(CARRY, "carry", 1, NUMBERS, IMPURE)
 PRIMITIVE(UPDATE, "update", 2, NUMBERS, IMPURE | EFFECT)
+/* A hint: once any lane of the mask is set, the rest of the row can change no result. */
+PRIMITIVE(STOP, "stop", 1, MASKS, IMPURE | EFFECT)
 PRIMITIVE(CARRIED, "carried", 1, NUMBERS, IMPURE)
 PRIMITIVE(UPPER_HALF, "upper_half", 1, NUMBERS, IMPURE)
 

@@ -71,6 +71,16 @@ static IrValue simplify_select(IrValue node) {
     return a == b ? a : NULL;
 }
 
+/* A mask that was made into a number and is compared with a constant is the mask or its inverse. */
+static IrValue simplify_inequality(IrValue a, IrValue b) {
+    if (a->primitive != IR_SELECT || !ir_is_integer(a->type) || !ir_is_constant(b) ||
+        !ir_is_constant(a->arguments[1]) || !ir_is_constant(a->arguments[2]))
+        return NULL;
+    return a->arguments[2] == b   ? a->arguments[0]
+           : a->arguments[1] == b ? ir_not(a->arguments[0])
+                                  : NULL;
+}
+
 static IrValue simplify_conversion(IrValue node) {
     IrValue x = node->arguments[0];
     IrValue source = x->arguments[0];
@@ -111,6 +121,8 @@ IrValue ir_simplify(IrValue node) {
     case IR_XOR:
     case IR_AND_NOT:
         return simplify_bitwise(node->primitive, a, b);
+    case IR_NOT_EQUAL:
+        return simplify_inequality(a, b);
     case IR_SELECT:
     case IR_SELECT_COLD:
         return simplify_select(node);

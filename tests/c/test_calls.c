@@ -81,6 +81,16 @@ static void searches_stop_at_their_answer(void **state) {
     assert_int_equal(answer, 0);
     assert_ok(lw_reduce(*state, LW_OP_ARGMAX, &flags, LIST(int32_t, 0), &out, NULL, NULL));
     assert_int_equal(answer, FOUND_AT);
+
+    /* Compiled code stops within a row too. The last of these runs past the memory. */
+    int64_t firsts[2] = {0};
+    lw_tensor rows = TENSOR(memory.bytes + PRESENT - 14000, LW_BOOL, 2, 10000);
+    memory.bytes[PRESENT - 14000 + 9999] = memory.bytes[PRESENT - 4000 + 700] = 1;
+    if (lw_supports(*state, LW_OP_ARGMAX, LW_BOOL) == LW_VECTORISED) {
+        assert_ok(lw_reduce(*state, LW_OP_ARGMAX, &rows, LIST(int32_t, 0, 1),
+                            &TENSOR(firsts, LW_INT64, 2), LIST(int32_t, 0), NULL));
+        assert_values(int64_t, firsts, 9999, 700);
+    }
     fenced_destroy(memory);
 }
 

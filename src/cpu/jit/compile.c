@@ -77,7 +77,7 @@ static void emit_prefetches(Jit *jit) {
     }
 }
 
-static void emit_loop(Jit *jit, Block *block) {
+static void emit_loop(Jit *jit, Block *block, Label row_done) {
     Label again = jit_label(jit);
     Label done = jit_label(jit);
     bool is_main = block->step == jit->step;
@@ -88,6 +88,8 @@ static void emit_loop(Jit *jit, Block *block) {
     if (is_main && jit->ir->prefetches)
         emit_prefetches(jit);
     jit_allocate(jit, block);
+    if (block->stops)
+        jit->target.jump(jit, IF_ANY, row_done);
     jit->target.advance(jit, block->step);
     jump_on_left(jit, IF_ENOUGH, block->step, again);
     jit_place(jit, done);
@@ -134,10 +136,10 @@ static void emit_streaming_loops(Jit *jit, Block *room, int port) {
     Label done = jit_label(jit);
     Block block = {.section = IR_PER_LANE, .step = jit->step, .streaming = true};
     jump_on_left(jit, IF_FEWER, (STREAMED_ROW_BYTES - CACHE_LINE) / size, done);
-    emit_loop(jit, expanded(jit, room, block));
+    emit_loop(jit, expanded(jit, room, block), done);
     block.step = MAX(jit->partial_step, CACHE_LINE / size);
     if (block.step < jit->step && jit->hot_cost <= CHEAP_BODY)
-        emit_loop(jit, expanded(jit, room, block));
+        emit_loop(jit, expanded(jit, room, block), done);
     jit_place(jit, done);
 }
 
@@ -158,9 +160,9 @@ static void emit_lanes(Jit *jit, Block *main_loop, Block *room) {
     jit_place(jit, labels.whole_steps);
     if (streams_to(jit, port))
         emit_streaming_loops(jit, room, port);
-    emit_loop(jit, main_loop);
+    emit_loop(jit, main_loop, done);
     if (single.step < jit->step && is_cheap)
-        emit_loop(jit, expanded(jit, room, single));
+        emit_loop(jit, expanded(jit, room, single), done);
     jump_on_left(jit, IF_FEWER, 1, done);
 
     single.partial = true;

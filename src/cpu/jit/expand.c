@@ -148,6 +148,13 @@ static void expand_effects(Jit *jit, int first) {
         if (ir->nodes[i]->primitive == IR_UPDATE)
             jit_prepare_update(jit, ir->nodes[i]);
     }
+    /* Only moves follow in such a kernel, and they leave the test's flags for the loop. */
+    for (int i = first; i < end && !jit->block->partial && jit->block->step == jit->step; i++) {
+        if (ir->nodes[i]->primitive == IR_STOP) {
+            jit->target.test_any(jit, ir->nodes[i]->arguments[0]);
+            jit->block->stops = true;
+        }
+    }
     for (int i = first; i < end; i++) {
         if (ir->nodes[i]->primitive == IR_STORE)
             load_stored_values(jit, ir->nodes[i]);

@@ -100,6 +100,7 @@ typedef struct Block {
     int step;
     bool partial;   /* fewer than `step` lanes may be left */
     bool streaming; /* stores bypass the cache */
+    bool stops;     /* it ends with a test of whether the row is settled */
     Instruction *instructions;
     int count, capacity;
 } Block;

@@ -42,10 +42,9 @@ def _template(kind: Any) -> tuple[int, dict[str, Any]] | None:
 
     SciPy's constructors take longer than the arithmetic on 10,000 entries, to check what holds.
     """
+    own: Any = getattr(sys.modules.get("scipy.sparse"), kind.__name__, None)
     format = kind.__name__.removesuffix("_array").removesuffix("_matrix")
-    if format not in FORMATS or kind is not getattr(
-        sys.modules.get("scipy.sparse"), kind.__name__, None
-    ):
+    if format not in FORMATS or kind is not own:
         return None
     empty = kind((1, 1))
     empty.has_canonical_format = True

@@ -24,7 +24,7 @@ C_SOURCES = $(shell find $(SOURCE_FOLDERS) -name '*.c')
 C_HEADERS = $(shell find $(SOURCE_FOLDERS) -name '*.h')
 # Those with code that only a compiler for AArch64 sees.
 AARCH64_SOURCES = src/cpu/isa.c src/cpu/pack/neon.c src/cpu/pack/pack.c src/cpu/threads.c \
-                  tests/c/test_host.c
+                  tests/c/support/kernels.c tests/c/test_host.c
 PYTHON_SOURCES = $(wildcard python/lanewise) $(shell find bench examples tools -name '*.py')
 
 # The CMake options of each folder under build/.
@@ -48,7 +48,10 @@ demo:
 	$(call BUILD,demo) --target demo
 	build/demo/examples/demo
 
-test: test-c test-sanitize test-serial test-cross test-python
+test: test-c test-sanitize test-serial test-python
+ifeq ($(shell uname -m),x86_64)
+test: test-cross
+endif
 
 test-c: configure-release
 	$(call BUILD,release)

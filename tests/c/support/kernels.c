@@ -198,6 +198,11 @@ void comparison_compile(Comparison *comparison, Isa isa, bool streaming) {
     portable_compile(ir, &comparison->arena, &comparison->arena, &comparison->interpreter);
     Arena scratch;
     arena_init(&scratch, NULL, NULL, 0);
+    /* The sanitizers do not run under emulation, so they see the NEON target compile here. */
+    if (isa == ISA_AVX2) {
+        assert_true(jit_compile(ir, ISA_NEON, &scratch, &comparison->jit));
+        jit_release(&comparison->jit);
+    }
     assert_true(jit_compile(ir, isa, &scratch, &comparison->jit));
     arena_free(&scratch);
 }
@@ -248,10 +253,31 @@ static Operand make_operand(Random *random, const IrPort *port, const KernelArgu
     return operand;
 }
 
+#if defined(__aarch64__)
+/* Calls a kernel with its own number in each register that it must keep. 0 if they are kept. */
+uint64_t call_watching_registers(const KernelArguments *arguments, const CpuKernel *kernel);
+_Static_assert(offsetof(CpuKernel, run) == 0, "the assembly reads the first field");
+#define EACH_VECTOR(lines) ".irp n, 8, 9, 10, 11, 12, 13, 14, 15\n" lines "\n.endr\n"
+#define EACH_GENERAL(lines) ".irp n, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28\n" lines "\n.endr\n"
+/* clang-format off */
+__asm__(".text; .balign 4; call_watching_registers: stp x29, x30, [sp, -160]!\n"
+        EACH_VECTOR("str d\\n, [sp, 8 * (\\n - 6)]; mov x9, \\n; fmov d\\n, x9")
+        EACH_GENERAL("str x\\n, [sp, 8 * (\\n - 9)]; mov x\\n, \\n")
+        "ldr x9, [x1]; blr x9; mov x0, 0\n"
+        EACH_VECTOR("fmov x9, d\\n; sub x9, x9, \\n; orr x0, x0, x9; ldr d\\n, [sp, 8 * (\\n - 6)]")
+        EACH_GENERAL("sub x9, x\\n, \\n; orr x0, x0, x9; ldr x\\n, [sp, 8 * (\\n - 9)]")
+        "ldp x29, x30, [sp], 160; ret");
+/* clang-format on */
+#endif
+
 static void run(const CpuKernel *kernel, KernelArguments arguments) {
     Fenced scratch = fenced_create((size_t)round_up((int64_t)kernel->scratch_size, 64), true);
     arguments.scratch = scratch.bytes;
+#if defined(__aarch64__)
+    assert_int_equal(call_watching_registers(&arguments, kernel), 0);
+#else
     kernel->run(&arguments, kernel);
+#endif
     stream_fence();
     fenced_destroy(scratch);
 }

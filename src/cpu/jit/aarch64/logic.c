@@ -129,12 +129,12 @@ Reg neon_blend(Jit *jit, IrType type, Reg mask, Reg a, Reg b) {
 
 /* A choice can overwrite any of its three sources. No other exchange saves anything. */
 bool neon_exchange(Instruction *instruction, int lower, int higher) {
-    static const uint16_t with_first[] = {NEON_BIF, NEON_BIT, 0, 0};
-    static const uint16_t with_flexible[] = {NEON_BSL, NEON_BSL_CROSSED, NEON_BIT, NEON_BIF};
+    static const uint16_t exchanged[][4] = {
+        [FIRST] = {NEON_BIF, NEON_BIT, 0, 0},
+        [FLEXIBLE] = {NEON_BSL, NEON_BSL_CROSSED, NEON_BIT, NEON_BIF}};
     if (lower != TIED || instruction->opcode < NEON_BIT || instruction->opcode > NEON_BSL_CROSSED)
         return false;
-    uint16_t opcode =
-        (higher == FIRST ? with_first : with_flexible)[instruction->opcode - NEON_BIT];
+    uint16_t opcode = exchanged[higher][instruction->opcode - NEON_BIT];
     if (opcode)
         instruction->opcode = opcode;
     return opcode != 0;

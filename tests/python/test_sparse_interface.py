@@ -405,6 +405,14 @@ def test_in_place_reads_its_own_arrays_first(rng):
         assert_equals_dense(x, (dense - dense.T) * (dense != 0))
 
 
+def test_in_place_on_a_diagonal_whose_coordinates_are_one_array():
+    positions = np.arange(200_000)
+    x = lw.Sparse.from_coo(positions % 3, [positions.copy()] * 2, (len(positions),) * 2)
+    lw.map_stored(lw.negative, x, in_place=True)
+    assert np.array_equal(x.coords, [positions[positions % 3 > 0]] * 2)
+    assert np.array_equal(x.data, -(x.coords[0] % 3))
+
+
 def test_a_result_outlives_its_operands_and_context():
     x = matrix()
     result = lw.positive(x)

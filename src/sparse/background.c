@@ -55,6 +55,33 @@ Element value_at_origin(const Binding *binding, lw_type type) {
     return value;
 }
 
+int guess_factor(const Walk *walk) {
+    if (walk->kind != WALK_MERGE || walk->test != TEST_UNLIKE || walk->entries < FAR_ENTRIES)
+        return NO_PATTERN;
+    int leaf_count = walk->binding->formula->leaf_count;
+    PortArgument *ports = SCRATCH(walk->evaluation, PortArgument, leaf_count + OWN_PORTS);
+    Element value;
+    char is_flagged = 0;
+    ports[leaf_count + PORT_VALUES].base = value.bytes;
+    ports[leaf_count + PORT_FLAGS].base = &is_flagged;
+    ports[leaf_count + PORT_REFERENCE].base = (char *)walk->reference.bytes;
+    int factor = NO_PATTERN;
+    for (int absent = 0; absent < walk->pattern_count; absent++) {
+        for (int i = 0; i < leaf_count; i++) {
+            const Input *input = &walk->binding->inputs[i];
+            bool is_stored = input->pattern != NO_PATTERN && input->pattern != absent &&
+                             walk->patterns[input->pattern].count > 0;
+            ports[i].base =
+                (char *)(is_stored ? walk->patterns[input->pattern].values : input->data);
+        }
+        run_here(walk->evaluation, walk->kernel, ports, 1);
+        if (!is_flagged &&
+            (factor == NO_PATTERN || walk->patterns[absent].count < walk->patterns[factor].count))
+            factor = absent;
+    }
+    return factor;
+}
+
 static void survey_chunk(Cursor *cursor, void *argument) {
     Survey *survey = argument;
     int size = cursor->walk->size;

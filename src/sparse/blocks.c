@@ -5,7 +5,7 @@ static const Routines *routines_of(const Cursor *cursor) {
     return cursor->walk->evaluation->routines;
 }
 
-static bool report_fault(const Cursor *cursor, int pattern) {
+bool cursor_give_up(const Cursor *cursor, int pattern) {
     atomic_store_explicit(&cursor->walk->fault, pattern, memory_order_relaxed);
     return false;
 }
@@ -27,7 +27,7 @@ static bool stay_equal(const Cursor *cursor, int axis, int64_t first, int64_t co
         Indices other = indices_from(axis_indices(walk->patterns[i].tensor, axis), first);
         if (other.data != own.data &&
             memcmp(own.data, other.data, (size_t)(count * own.width)) != 0)
-            return report_fault(cursor, i);
+            return cursor_give_up(cursor, i);
     }
     return true;
 }
@@ -75,11 +75,14 @@ static bool next_rows(Cursor *cursor) {
     cursor->count = cursor->starts[cursor->runs];
     cursor->direct = reader->pattern;
     Indices indices = indices_from(axis_indices(tensor, minor), reader->position);
+    int64_t size = value_size(reader->pattern);
+    if (cursor->walk->kernel && tensor->count * size >= MEMORY_BYTES / 2)
+        fetch_ahead(reader->pattern->values + reader->position * size, cursor->count * size);
     bool continues_row = index_at(axis_indices(tensor, 1 - minor), reader->row) < reader->position;
     if ((continues_row && index_at(indices, -1) >= index_at(indices, 0)) ||
         !routines_of(cursor)->runs_rise(indices, tensor->tensor.extents[minor], cursor->starts,
                                         cursor->runs))
-        return report_fault(cursor, 0);
+        return cursor_give_up(cursor, 0);
     reader->position += cursor->count;
     reader->row += cursor->runs - 1;
     return true;
@@ -100,7 +103,7 @@ static bool refill(Cursor *cursor, int pattern) {
         if (count == 0 || fresh[0] < feed->floor ||
             fresh[count - 1] >= first_key(walk, cursor->chunk + 1) ||
             !routines_of(cursor)->keys_rise(fresh, count))
-            return report_fault(cursor, pattern);
+            return cursor_give_up(cursor, pattern);
         feed->floor = fresh[count - 1] + 1;
         feed->count += count;
     }

@@ -75,7 +75,7 @@ void check_pointers(const Evaluation *evaluation, const lw_sparse *tensor, const
     Indices pointers = axis_indices(tensor, axis);
     int64_t rows = tensor->tensor.extents[axis];
     PointerCheck check = {evaluation->routines, pointers, rows,
-                          tasks_worth(evaluation, 0.05 * (double)rows), false};
+                          tasks_worth(evaluation, 0.1 * (double)rows), false};
     run_shares(evaluation, check.tasks, check_pointer_share, &check);
     if (index_at(pointers, 0) != 0)
         raise_error(LW_ERROR_INDEX,

@@ -92,7 +92,7 @@ static inline int64_t index_array_length(const lw_sparse *sparse, int array) {
 #define SCRATCH(evaluation, Type, count) ARENA_NEW(&(evaluation)->scope->arena, Type, count)
 
 static inline int tasks_worth(const Evaluation *evaluation, double nanoseconds) {
-    return (int)MAX(MIN(nanoseconds / 2500, evaluation->threads.count), 1);
+    return (int)MAX(MIN(nanoseconds / 4000, evaluation->threads.count), 1);
 }
 
 /* Where one of `parts` even shares starts. */

@@ -72,22 +72,25 @@ int64_t reader_index(Reader *reader, int axis) {
     return reader->row;
 }
 
+static void fetch_next(const Pattern *pattern, Indices indices, int64_t position, int64_t count) {
+    if (pattern->count >= FAR_ENTRIES)
+        fetch_ahead(indices_from(indices, position + count).data, count * indices.width);
+}
+
 int reader_rows(Reader *reader, const Routines *routines, int most, int32_t *starts) {
     const lw_sparse *tensor = reader->pattern->tensor;
     int axis = compressed_axis(tensor);
     int64_t row = reader_index(reader, axis);
-    return routines->read_starts(starts, indices_from(axis_indices(tensor, axis), row),
-                                 (int)MIN(tensor->tensor.extents[axis] - row, BLOCK),
-                                 reader->position, (int)MIN(reader->end - reader->position, most));
+    int rows =
+        routines->read_starts(starts, indices_from(axis_indices(tensor, axis), row),
+                              (int)MIN(tensor->tensor.extents[axis] - row, BLOCK), reader->position,
+                              (int)MIN(reader->end - reader->position, most));
+    fetch_next(reader->pattern, axis_indices(tensor, axis), row, rows);
+    return rows;
 }
 
 static int shift_of(const Pattern *pattern, const Space *space, int axis) {
     return pattern->axes[axis] == NO_AXIS ? 0 : space->shifts[pattern->axes[axis]];
-}
-
-static void fetch_next(const Pattern *pattern, Indices indices, int64_t position, int64_t count) {
-    if (pattern->count >= FAR_ENTRIES)
-        fetch_ahead(indices_from(indices, position + count).data, count * indices.width);
 }
 
 int reader_keys(Reader *reader, const Space *space, const Routines *routines, int most, Tag tag,

@@ -7,7 +7,8 @@
 enum {
     MOST_KEY_BITS = 62,
     NO_AXIS = -1,
-    FAR_ENTRIES = 1 << 16 /* more than a core's own cache holds */
+    FAR_ENTRIES = 1 << 16,  /* more than a core's own cache holds */
+    MEMORY_BYTES = 20 << 20 /* more than stays in the last cache */
 };
 
 /* A shape, and an order of its places. A place's key has a field of bits for each axis, so keys

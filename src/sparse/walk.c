@@ -223,7 +223,7 @@ bool walk_run(Walk *walk, void (*visit)(Cursor *, void *), void *argument) {
     int fault = walk->fault;
     if (fault == NO_PATTERN)
         return true;
-    /* One that was not read only proved to differ from the first. */
+
     if (fault < walk->read_count)
         pattern_make_canonical(evaluation, &walk->patterns[fault], &walk->space);
     choose_kind(walk, false);

@@ -137,6 +137,9 @@ bool walk_run(Walk *walk, void (*visit)(Cursor *, void *), void *argument);
 
 void cursor_start_chunk(Cursor *cursor, int chunk);
 bool cursor_next(Cursor *cursor);
+/* Ends the walk for all tasks. The pattern, if it is one that is read, gets sorted. Returns false.
+ */
+bool cursor_give_up(const Cursor *cursor, int pattern);
 /* May be in the cursor's `coordinates`. */
 Indices cursor_coordinates(Cursor *cursor, int axis);
 /* The sum of each coordinate times its stride, in the cursor's `offsets`. */
@@ -164,6 +167,9 @@ void run_here(Evaluation *evaluation, const CpuKernel *kernel, const PortArgumen
 Element cast_element(Evaluation *evaluation, Element element, lw_type from, lw_type to);
 /* The value at index 0 of every axis, with the sparse leaves at their fills. */
 Element value_at_origin(const Binding *binding, lw_type type);
+/* The smallest pattern that seems to be a factor, as in a * b: where it is absent, one trial gives
+ * nothing that the walk's test flags. NO_PATTERN if there is none, or it would not matter. */
+int guess_factor(const Walk *walk);
 /* Whether the formula has one value wherever no pattern has an entry. It may add places to the
  * binding to make that so. */
 bool find_fill(Binding *binding, lw_type type, Element *fill);

@@ -4,9 +4,6 @@
  * between the sections are closed at the end. */
 #include "sparse/walk.h"
 
-/* A larger result would leave the caches before anything read it. */
-enum { STREAMING_BYTES = 20 << 20 };
-
 typedef struct Array {
     char *data;
     int size;
@@ -16,6 +13,8 @@ typedef struct Array {
 typedef struct Writer {
     Walk *walk;
     bool needs_first_pattern; /* only its entries are kept */
+    int bounding;             /* a pattern that has room for all that is kept, or NO_PATTERN */
+    atomic_bool overflowed;   /* although that was only a guess */
     bool streams;
     int width;
     Array arrays[1 + LW_MAX_RANK]; /* the values, and then the indices along `axes` */
@@ -131,7 +130,7 @@ static void give_keys(Cursor *cursor) {
     cursor->keys = (uint64_t *)cursor->offsets;
 }
 
-static void write_block(Cursor *cursor, const Writer *writer, Progress *progress) {
+static void write_block(Cursor *cursor, Writer *writer, Progress *progress) {
     const Walk *walk = cursor->walk;
     const Routines *routines = walk->evaluation->routines;
     int count = cursor->count;
@@ -142,6 +141,11 @@ static void write_block(Cursor *cursor, const Writer *writer, Progress *progress
     int kept = select_entries(cursor, writer);
     if (kept == 0)
         return;
+    if (progress->written + kept > writer->starts[cursor->chunk + 1]) {
+        writer->overflowed = true;
+        cursor_give_up(cursor, walk->pattern_count);
+        return;
+    }
     if (kept < count)
         routines->compress(room, walk->size, values, cursor->flagged, count);
     put(writer, out, kept < count ? room : values, (int64_t)kept * walk->size);
@@ -162,7 +166,7 @@ static void write_block(Cursor *cursor, const Writer *writer, Progress *progress
 }
 
 static void write_chunk(Cursor *cursor, void *argument) {
-    const Writer *writer = argument;
+    Writer *writer = argument;
     const int64_t *majors = cursor->walk->chunks.majors + cursor->chunk;
     Progress progress = {writer->starts[cursor->chunk], majors[0], majors[1]};
     while (cursor_next(cursor))
@@ -189,15 +193,19 @@ static int64_t plan_sections(Writer *writer) {
     Walk *walk = writer->walk;
     walk_cut(walk, 0);
     const Chunks *chunks = &walk->chunks;
+    writer->bounding = writer->needs_first_pattern ? 0
+                       : writer->overflowed        ? NO_PATTERN
+                                                   : guess_factor(walk);
     writer->starts = SCRATCH(walk->evaluation, int64_t, chunks->count + 1);
     writer->counts = SCRATCH(walk->evaluation, int64_t, chunks->count);
     if (walk->kind == WALK_ALL)
         walk_run(walk, count_chunk, writer);
     for (int64_t chunk = 1; chunk <= chunks->count; chunk++)
-        writer->starts[chunk] =
-            walk->kind == WALK_ALL        ? writer->starts[chunk - 1] + writer->counts[chunk - 1]
-            : writer->needs_first_pattern ? chunks->positions[chunk * walk->read_count]
-                                          : chunks->before[chunk];
+        writer->starts[chunk] = walk->kind == WALK_ALL
+                                    ? writer->starts[chunk - 1] + writer->counts[chunk - 1]
+                                : writer->bounding != NO_PATTERN
+                                    ? chunks->positions[chunk * walk->read_count + writer->bounding]
+                                    : chunks->before[chunk];
     return writer->starts[chunks->count];
 }
 
@@ -257,7 +265,7 @@ static bool try_writing(Writer *writer, const Goal *goal, int64_t *count) {
     int64_t room = plan_sections(writer);
     int64_t majors = walk->space.extents[space_major(&walk->space)];
     writer->width = choose_width(walk, goal, room);
-    writer->streams = room >= STREAMING_BYTES / (walk->size + writer->axis_count * writer->width);
+    writer->streams = room >= MEMORY_BYTES / (walk->size + writer->axis_count * writer->width);
     for (int i = 0; i <= writer->axis_count; i++) {
         writer->arrays[i].size = i == 0 ? walk->size : writer->width;
         writer->arrays[i].data = pool_take(pool, room, writer->arrays[i].size);
@@ -283,6 +291,7 @@ void write_sparse(Walk *walk, const Goal *goal, lw_type type, Outcome *outcome) 
     writer.needs_first_pattern = goal->selection == SELECT_ABOVE;
     writer.axis_count = goal->format == LW_COO ? rank : 1;
     writer.pointers = NULL;
+    atomic_init(&writer.overflowed, false);
     for (int i = 0; i < writer.axis_count; i++)
         writer.axes[i] = goal->format == LW_COO ? i : goal->format == LW_CSR;
     int64_t count = 0;

@@ -69,13 +69,13 @@ static void fold_block(Cursor *cursor, const Folding *folding, Word *states, int
     const Folder *folder = &folding->folder;
     const char *values = cursor_values(cursor, cursor->values);
     uint64_t kept = folding->kept;
-    if (folder->op == LW_OP_SUM && type_kind(folder->type) == KIND_FLOAT &&
+    if (folder->op == LW_OP_SUM && type_kind(folder->type) == KIND_FLOAT && !folder->tree &&
         !(kept & ~bit(space_major(&cursor->walk->space)))) {
         sum_by_runs(cursor, folding, values, states, first);
         return;
     }
     int64_t indices[BLOCK];
-    if (folder->has_index)
+    if (folder->has_index || folder->tree)
         memcpy(indices, cursor_offsets(cursor, folding->index_strides),
                (size_t)cursor->count * sizeof *indices);
     Indices slots = kept && !(kept & (kept - 1))
@@ -130,7 +130,7 @@ static bool fold_in_parts(Folding *folding) {
     Walk *walk = folding->walk;
     Evaluation *evaluation = walk->evaluation;
     int parts = 1;
-    while (!folding->folder.has_index && parts < MOST_PARTS &&
+    while (!folding->folder.has_index && !folding->folder.tree && parts < MOST_PARTS &&
            walk->entries / parts >= 2 * LEAST_CHUNK &&
            walk->entries / (3 * parts * parts * parts) >= folding->slots)
         parts *= 2;
@@ -183,48 +183,88 @@ static bool is_zero(const Element *element, lw_type type) {
     return real_at(size, element, 0) == 0 && real_at(size, element, 1) == 0;
 }
 
+/* What the places with no entry hold. */
+typedef enum Absence {
+    ABSENT_NONE, /* there are none: the argument is dense */
+    ABSENT_SAME,
+    ABSENT_BY_RESULT,
+    ABSENT_BY_INDEX
+} Absence;
+
+static bool tree_pays(const Binding *binding, uint64_t kept) {
+    enum { NODE_BYTES = 2 * sizeof(((Folder *)NULL)->identity), GAP_COST = 8 };
+    int64_t places = space_size(&binding->space, ~kept);
+    int64_t steps = places;
+    if (binding->dense_axes & kept || places > binding->evaluation->most_bytes / NODE_BYTES)
+        return false;
+    for (int i = 0; i < binding->pattern_count; i++)
+        steps += binding->patterns[i].count;
+    return space_size(&binding->space, UINT64_MAX) / GAP_COST > steps;
+}
+
+static Absence find_absence(Binding *binding, uint64_t kept, lw_type type, Element *fill) {
+    lw_type own_type = formula_type(binding->formula);
+    if (binding->pattern_count == 0)
+        return ABSENT_NONE;
+    if (binding->dense_axes && !(binding->dense_axes & ~kept))
+        return ABSENT_BY_RESULT;
+    if (find_fill(binding, own_type, fill)) {
+        *fill = cast_element(binding->evaluation, *fill, own_type, type);
+        return ABSENT_SAME;
+    }
+    return tree_pays(binding, kept) ? ABSENT_BY_INDEX : ABSENT_NONE;
+}
+
+/* The values of the absent places along a set of axes, in the walk's order. */
+static const char *absent_along(const Walk *walk, uint64_t axes, lw_type type) {
+    Binding absent = binding_along(walk->binding, axes);
+    int order[LW_MAX_RANK];
+    for (int i = 0; i < walk->space.rank; i++)
+        order[i] = walk->space.order[i];
+    return write_dense(&absent, type, order, walk->space.rank);
+}
+
 Finished fold_value(Evaluation *evaluation, const Value *value) {
     Binding binding = bind_formula(evaluation, evaluation->formulas->reductions[value->id], -1);
     const Value *argument = value->arguments[0].value;
     bool has_index = value->op == LW_OP_ARGMAX || value->op == LW_OP_ARGMIN;
-    lw_type own_type = formula_type(binding.formula);
+
     lw_type type = folder_type(value->op, has_index ? argument->type : value->type);
     Walk walk;
     Folding folding = {.walk = &walk, .kept = bit(value->rank) - 1, .size = type_size(value->type)};
     require_modest(&binding, folding.kept, folding.size, "the result of a reduction");
 
-    /* The absent places need one value for each result, or all have to be visited. */
-    bool varies_with_result = binding.dense_axes && !(binding.dense_axes & ~folding.kept);
-    const char *temporary = NULL;
     Element fill = {0};
-    if (binding.pattern_count > 0 && !varies_with_result && !find_fill(&binding, own_type, &fill)) {
+    const void *temporary = NULL;
+    Absence absence = find_absence(&binding, folding.kept, type, &fill);
+    if (absence == ABSENT_NONE && binding.pattern_count > 0) {
         binding = densified(&binding, type);
         temporary = binding.inputs[0].data;
     }
-    bool counts = binding.pattern_count > 0;
-    if (!counts) {
+    if (absence == ABSENT_NONE) {
         require_modest(&binding, UINT64_MAX, 1, "the argument of a reduction");
         walk_all(&walk, &binding, NULL, 0);
-    } else if (has_index && value->space_rank > value->rank + 1) {
+    } else if ((has_index || absence == ABSENT_BY_INDEX) && value->space_rank > value->rank + 1) {
         walk_entries(&walk, &binding, NULL, 0); /* so that indices rise */
     } else {
         walk_as_stored(&walk, &binding);
     }
-    fill = cast_element(evaluation, fill, own_type, type);
-    folding.absent = fill.bytes;
-    if (counts && varies_with_result) {
-        Binding absent = binding_along(&binding, folding.kept);
-        int order[LW_MAX_RANK];
-        for (int i = 0; i < walk.space.rank; i++)
-            order[i] = walk.space.order[i];
-        folding.absent = temporary = write_dense(&absent, type, order, walk.space.rank);
-        folding.absent_step = type_size(type);
-    } else if (value->op == LW_OP_SUM && is_zero(&fill, type)) {
-        counts = false;
-    }
-
-    folder_init(&folding.folder, value->op, value->nan, type, counts);
+    bool adds_nothing = absence == ABSENT_SAME && value->op == LW_OP_SUM && is_zero(&fill, type);
+    folder_init(&folding.folder, value->op, value->nan, type,
+                absence != ABSENT_NONE && !adds_nothing);
     count_places(&folding, value);
+    folding.absent = fill.bytes;
+    if (absence == ABSENT_BY_RESULT) {
+        temporary = folding.absent = absent_along(&walk, folding.kept, type);
+        folding.absent_step = type_size(type);
+    } else if (absence == ABSENT_BY_INDEX) {
+        const char *values = absent_along(&walk, ~folding.kept, type);
+        Word *tree = pool_take(evaluation->pool, (int64_t)folding.folder.place_bits,
+                               (int64_t)sizeof(Word) * 2 * folding.folder.words);
+        folder_plant_tree(&folding.folder, tree, values);
+        pool_drop(evaluation->pool, values);
+        temporary = tree;
+    }
     walk_set_kernel(&walk, type, TEST_NONE, NULL);
     folding.slots = space_size(&walk.space, folding.kept);
     folding.keeps_major = has_bit(folding.kept, space_major(&walk.space));

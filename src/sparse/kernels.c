@@ -93,8 +93,10 @@ static IrKernel *make_ir(const void *argument, Arena *arena) {
         add_formula(builder, request);
     } else if (request->role == ROLE_PROBE) {
         const Lanes *terms = lower_terms(builder, formula);
-        for (int i = 0; i < formula->term_count; i++)
-            add_output(builder, terms[i], formula->terms[i].value->type, LW_FLOAT64);
+        for (int i = 0; i < formula->term_count; i++) {
+            lw_type type = formula->terms[i].value->type;
+            add_output(builder, terms[i], type_is_half(type) ? LW_FLOAT32 : type, LW_FLOAT64);
+        }
     } else {
         Lanes x = add_input(builder, request->from, false);
         if (request->role == ROLE_ADD)

@@ -1,22 +1,21 @@
 #include "sparse/routines.h"
 
 #if defined(__x86_64__)
-#include <immintrin.h>
 
 #define TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,bmi,bmi2,popcnt")))
-#include "sparse/routines.inc"
-
-BODY uint64_t first_lanes(int count) {
-    return _bzhi_u64(UINT64_MAX, (unsigned)MIN(count, 64));
-}
+#include "sparse/routines_x86.inc"
 
 BODY __m512i load(const void *from) {
     return _mm512_loadu_si512(from);
 }
 
-/* Masked loads do not train the hardware's prefetcher. */
-BODY void fetch_later(const void *from) {
-    __builtin_prefetch((const void *)((uintptr_t)from + 4096));
+BODY uint64_t bytes_that_are(const uint8_t *bytes, int bits, int value) {
+    return _mm512_cmpeq_epi8_mask(load(bytes) & _mm512_set1_epi8((char)bits),
+                                  _mm512_set1_epi8((char)value));
+}
+
+BODY void stream_line(char *out, const char *from) {
+    _mm512_stream_si512((void *)out, load(from));
 }
 
 BODY __m512i pick(__m512i a, __m512i b, __m512i places) {
@@ -81,25 +80,7 @@ ROUTINE int unite(uint64_t *out, uint64_t (*masks)[MASK_WORDS], const uint64_t *
         _mm512_storeu_si512(out + united, _mm512_maskz_compress_epi64(last, load(keys + i)));
         united += __builtin_popcount(last);
     }
-    for (int tag = 0; tag < tags; tag++) {
-        unsigned char carry = 0;
-        unsigned place = 0;
-        masks[tag][0] = 0;
-        for (int i = 0; i < count; i += 64) {
-            uint64_t last;
-            memcpy(&last, is_last + i / 8, sizeof last);
-            last &= first_lanes(count - i);
-            __m512i own = load(low_bytes + i) & _mm512_set1_epi8((char)(bit(tag_bits) - 1));
-            uint64_t tagged = _mm512_cmpeq_epi8_mask(own, _mm512_set1_epi8((char)tag));
-            /* An addition carries each bit on to the last key of its set. */
-            unsigned long long carried;
-            carry = _addcarry_u64(carry, tagged & ~last, ~last, &carried);
-            uint64_t present = _pext_u64(carried | tagged, last);
-            masks[tag][place / 64] |= present << place % 64;
-            masks[tag][place / 64 + 1] = present >> 1 >> (63 - place % 64);
-            place += (unsigned)__builtin_popcountll(last);
-        }
-    }
+    mark_presence(masks, is_last, low_bytes, tag_bits, tags, count);
     return (int)united;
 }
 
@@ -232,21 +213,6 @@ ROUTINE void rank_places(int32_t *places, int count, const uint64_t *mask) {
     }
 }
 
-ROUTINE void stream(void *out, const void *from, size_t bytes) {
-    size_t done = MIN(-(uintptr_t)out % 64, bytes);
-    memcpy(out, from, done);
-    for (; done + 64 <= bytes; done += 64)
-        _mm512_stream_si512((void *)((char *)out + done), load((const char *)from + done));
-    memcpy((char *)out + done, (const char *)from + done, bytes - done);
-}
-
-ROUTINE void pack_flags(uint64_t *mask, const uint8_t *flags, int count) {
-    for (int i = 0; i < count; i += 64) {
-        __m512i bytes = load(flags + i);
-        mask[i / 64] = _mm512_test_epi8_mask(bytes, bytes) & first_lanes(count - i);
-    }
-}
-
 /* Elements of 4, 8 or 16 bytes all move as 32-bit lanes. These are the lanes of one vector's. */
 BODY __mmask16 lanes_of(int size, const uint64_t *mask, int64_t vector) {
     if (size == 4)
@@ -273,16 +239,6 @@ BODY void expand_lanes(int size, char *out, const char *values, const uint64_t *
     }
 }
 
-ROUTINE void expand(void *out, int size, const void *values, const uint64_t *mask, const void *fill,
-                    int count) {
-    if (size < 4)
-        plain_expand(out, size, values, mask, fill, count);
-    else if (size < 16)
-        WITH_WIDTH(size, expand_lanes, out, values, mask, fill, count);
-    else
-        expand_lanes(16, out, values, mask, fill, count);
-}
-
 BODY void compress_lanes(int size, char *out, const char *values, const uint64_t *mask, int count) {
     for (int64_t vector = 0; vector * 64 < count * size; vector++) {
         __mmask16 lanes = lanes_of(size, mask, vector);
@@ -292,15 +248,6 @@ BODY void compress_lanes(int size, char *out, const char *values, const uint64_t
                                  _mm512_maskz_compress_epi32(lanes, next));
         out += 4 * kept;
     }
-}
-
-ROUTINE void compress(void *out, int size, const void *values, const uint64_t *mask, int count) {
-    if (size < 4)
-        plain_compress(out, size, values, mask, count);
-    else if (size < 16)
-        WITH_WIDTH(size, compress_lanes, out, values, mask, count);
-    else
-        compress_lanes(16, out, values, mask, count);
 }
 
 /* Vectors of float32 or of float64. */
@@ -373,12 +320,10 @@ ROUTINE void sum_runs(double *sums, int size, const void *values, const int32_t 
     WITH_WIDTH(size, sum_runs_by_eights, sums, values, starts, runs);
 }
 
-const Routines avx512_routines = {
-    COMMON_ROUTINES,          .find_runs = find_runs,
-    .runs_rise = runs_rise,   .rank_places = rank_places,
-    .stream = stream,         .merge = merge,
-    .unite = unite,           .settle = settle,
-    .pack_flags = pack_flags, .expand = expand,
-    .compress = compress,     .sum_runs = sum_runs,
-};
+const Routines avx512_routines = {X86_ROUTINES,
+                                  .merge = merge,
+                                  .settle = settle,
+                                  .runs_rise = runs_rise,
+                                  .rank_places = rank_places,
+                                  .sum_runs = sum_runs};
 #endif

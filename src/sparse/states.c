@@ -129,6 +129,47 @@ ALWAYS_INLINE void combine(const Folder *folder, Word *state, Number x, int64_t 
     }
 }
 
+ALWAYS_INLINE void merge(const Folder *folder, Word *restrict states, const Word *others,
+                         int64_t count) {
+    int extra_count = folder->has_index ? 0 : folder->words - folder->parts - folder->counts;
+    for (int64_t i = 0; i < count * folder->words; i += folder->words) {
+        Word *extras = states + i + folder->parts;
+        const Word *other_extras = others + i + folder->parts;
+        Word before = extra_count ? *extras : (Word){0};
+        combine(folder, states + i, number_of(folder, others + i),
+                folder->has_index ? other_extras->integer : 0);
+        if (folder->op == LW_OP_PROD && extra_count)
+            *extras = before; /* a product may overflow although its factors are finite */
+        for (int extra = 0; extra < extra_count; extra++)
+            extras[extra].real += other_extras[extra].real;
+        if (folder->counts)
+            states[i + folder->words - 1].integer += others[i + folder->words - 1].integer;
+    }
+}
+
+/* Folds in the absent places from the last entry up to `end`. */
+static void take_gap(const Folder *folder, Word *state, int64_t end) {
+    int64_t *next = &state[folder->words - 1].integer;
+    int64_t leaves = (int64_t)folder->place_bits;
+    for (int64_t low = leaves + *next, high = leaves + end; low < high; low /= 2, high /= 2) {
+        if (low % 2)
+            merge(folder, state, folder->tree + low++ * folder->words, 1);
+        if (high % 2)
+            merge(folder, state, folder->tree + --high * folder->words, 1);
+    }
+    *next = end;
+}
+
+void folder_plant_tree(Folder *folder, Word *tree, const char *values) {
+    int64_t leaves = (int64_t)folder->place_bits;
+    states_start(folder, tree, 2 * leaves);
+    for (int64_t i = 0; i < leaves; i++)
+        combine(folder, tree + (leaves + i) * folder->words, number_at(folder, values, i), i);
+    for (int64_t child = 2 * leaves - 1; child > 1; child--)
+        merge(folder, tree + child / 2 * folder->words, tree + child * folder->words, 1);
+    folder->tree = tree;
+}
+
 /* Calls an inline function with a folder whose members are constants for the common reductions. */
 #define SUM_OF(value_type, word_count)                                                             \
     &(Folder) {                                                                                    \
@@ -147,6 +188,8 @@ ALWAYS_INLINE void take_at(int width, const Folder *folder, Word *restrict state
                            const int64_t *indices, int count) {
     for (int i = 0; i < count; i++) {
         Word *state = states + (index_at((Indices){slots, width}, i) - first) * folder->words;
+        if (folder->tree)
+            take_gap(folder, state, indices[i]);
         combine(folder, state, number_at(folder, values, i), folder->has_index ? indices[i] : 0);
         if (folder->has_index)
             state[folder->parts + 1].integer += state[folder->parts + 1].integer == indices[i];
@@ -178,22 +221,6 @@ ALWAYS_INLINE void take_sums(const Folder *folder, Word *restrict states, const 
 void states_take_sums(const Folder *folder, Word *states, const int64_t *slots, int64_t first,
                       const double *sums, const int32_t *starts, int runs) {
     WITH_FOLDER(folder, take_sums, states, slots, first, sums, starts, runs);
-}
-
-ALWAYS_INLINE void merge(const Folder *folder, Word *restrict states, const Word *others,
-                         int64_t count) {
-    for (int64_t i = 0; i < count * folder->words; i += folder->words) {
-        Word *extras = states + i + folder->parts;
-        int extra_count = folder->words - folder->parts - folder->counts;
-        Word before = extra_count ? *extras : (Word){0};
-        combine(folder, states + i, number_of(folder, others + i), 0);
-        if (folder->op == LW_OP_PROD && extra_count)
-            *extras = before; /* a product that overflowed is no factor that is not finite */
-        for (int extra = 0; extra < extra_count; extra++)
-            extras[extra].real += others[i + folder->parts + extra].real;
-        if (folder->counts)
-            extras[extra_count].integer += others[i + folder->words - 1].integer;
-    }
 }
 
 void states_merge(const Folder *folder, Word *states, const Word *others, int64_t count) {
@@ -238,7 +265,9 @@ const Word *states_finish(const Folder *folder, Word *states, const char *absent
     bool has_errors = folder->op == LW_OP_SUM && type_real(folder->type) == LW_FLOAT64;
     for (int64_t i = 0; i < count; i++) {
         Word *state = states + i * folder->words;
-        if (folder->counts)
+        if (folder->tree)
+            take_gap(folder, state, (int64_t)folder->place_bits);
+        else if (folder->counts)
             take_absent(folder, state, number_at(folder, absent + i * step, 0));
         for (int part = 0; part < folder->parts && has_errors; part++) {
             double error = state[folder->parts + part].real;

@@ -15,7 +15,7 @@ typedef union Word {
  *   for a sum of float64 parts, the rounding error of each;
  *   for a float product, a NaN if any factor is not finite;
  *   for argmax and argmin, the best index and the first index that has not been seen;
- *   last, if it counts, the number of entries. */
+ *   last, if it counts, the number of entries, or with a tree the index after the last entry's. */
 typedef struct Folder {
     lw_op op;
     bool skips_nan, has_index, counts;
@@ -25,6 +25,10 @@ typedef struct Folder {
     Word identity[5];
     double places;       /* that each state stands for, stored or not */
     uint64_t place_bits; /* the same, modulo 2^64 */
+    /* If the absent places differ by their index: a state for each of them from `places` on, and
+     * before those, at i, the merge of states 2i and 2i + 1. Each gap between entries takes a few.
+     */
+    const Word *tree;
 } Folder;
 
 /* The type to hand values over in, for a reduction of this operator in that type. */
@@ -39,7 +43,8 @@ void states_take(const Folder *folder, Word *states, Indices slots, int64_t firs
  * state run - first. */
 void states_take_sums(const Folder *folder, Word *states, const int64_t *slots, int64_t first,
                       const double *sums, const int32_t *starts, int runs);
-/* Not for those with an index. */
+/* From the value at each of the folder's places, in room for twice as many states. */
+void folder_plant_tree(Folder *folder, Word *tree, const char *values);
 void states_merge(const Folder *folder, Word *states, const Word *others, int64_t count);
 /* Folds in the places that had no entry, whose value for state i is at absent + i * step, and
  * returns the results: in `room`, or the states themselves. */

@@ -256,6 +256,10 @@ static void vectors_along_both_axes_cost_no_product(void **state) {
     assert_true(isnan(((float *)result->tensor.data)[2]));
     assert_int_equal(sparse_index(result, 0, SIDE + 1), 7);
     lw_sparse_destroy(result);
+    result = run(*state, "sum(abs(a - astype(c, 'float64')), axis=1)", operands, 3);
+    const double total = SIDE * (SIDE + 7.0) / 2;
+    assert_values(double, result->tensor.data, total + 28, total, total, total + 54, total);
+    lw_sparse_destroy(result);
     static const char *const dense[] = {"a + c", "a / (b - c)", "1 / (a * (b - c))",
                                         "a * exp(b) * c"};
     for (int i = 0; i < COUNT_OF(dense); i++)

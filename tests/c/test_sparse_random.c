@@ -32,6 +32,11 @@ static const char *const element_wise[] = {
     "a * f * e",
     "(a + b) / (abs(f) + 1) / (abs(e) + 1)",
     "a * (f - e)",
+    "a / sqrt(f * e)",
+    "1 / (a * f * e)",
+    "where(a != 0, f / e, 0)",
+    "a * (f * 1e20 * (e * 1e18))",
+    "a / (f * 1e-20 * (e * 1e-26))",
     "a.T * b.T",
     "astype(a, 'float16') * 0.3",
     "a * e + b * f + c",
@@ -39,8 +44,8 @@ static const char *const element_wise[] = {
     "a * sum(b, axis=0)",
 };
 
-static const char *const arguments[] = {"a",     "a",     "a + b", "a * b - c", "a * e",
-                                        "a - f", "a + e", "a * d", "d",         "a.T"};
+static const char *const arguments[] = {"a",     "a",     "a + b", "a * b - c", "a * e", "a - f",
+                                        "a + e", "a + e", "b - e", "a * d",     "d",     "a.T"};
 static const char *const reductions[] = {"sum",           "sum",       "mean",   "var", "max",
                                          "min",           "argmax",    "argmin", "all", "any",
                                          "count_nonzero", "logsumexp", "prod"};

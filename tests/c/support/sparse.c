@@ -211,7 +211,11 @@ static double *densified(const lw_sparse *result) {
     for (int64_t i = 0; i < 2 * size; i++)
         dense[i] = fill[i % 2];
     for (int64_t i = 0; i < result->count; i++) {
-        assert_false(are_close(values + 2 * i, fill, 0));
+        size_t bytes = lw_type_size(result->tensor.type);
+        assert_memory_not_equal((char *)result->tensor.data + (size_t)i * bytes, result->fill,
+                                bytes);
+        /* Widening makes neighbouring 64-bit integers equal. */
+        assert_false(result->tensor.type >= LW_FLOAT16 && are_close(values + 2 * i, fill, 0));
         memcpy(dense + 2 * places[i], values + 2 * i, 2 * sizeof *dense);
     }
     free(places);

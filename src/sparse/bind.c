@@ -78,6 +78,7 @@ static void bind_broadcast(Binding *binding, Input *input, const Pattern *patter
     int64_t dense_count = 1;
     for (int axis = 0; axis < pattern->tensor->tensor.rank; axis++)
         dense_count = saturating_product(dense_count, pattern->tensor->tensor.extents[axis]);
+    check_pointers(binding->evaluation);
     bool swamps = others >= 0 && count > MAX(4 * others + (1 << 16), dense_count);
     if (can_hold(binding, pattern, count) && !swamps) {
         input->pattern =

@@ -32,6 +32,19 @@ static bool stay_equal(const Cursor *cursor, int axis, int64_t first, int64_t co
     return true;
 }
 
+static Reader start_rows(const Cursor *cursor, const int64_t *positions) {
+    const Walk *walk = cursor->walk;
+    const int64_t *rows = walk->chunks.majors + cursor->chunk;
+    Indices pointers =
+        axis_indices(walk->patterns->tensor, compressed_axis(walk->patterns->tensor));
+    if (walk->evaluation->unchecked &&
+        (index_at(pointers, rows[0]) != positions[0] ||
+         index_at(pointers, rows[1]) != positions[1] ||
+         !routines_of(cursor)->pointers_rise(indices_from(pointers, rows[0]), rows[1] - rows[0])))
+        cursor_give_up(cursor, 0);
+    return (Reader){walk->patterns, positions[0], positions[1], rows[0], rows[1]};
+}
+
 void cursor_start_chunk(Cursor *cursor, int chunk) {
     const Walk *walk = cursor->walk;
     const int64_t *positions = walk->chunks.positions + (int64_t)chunk * walk->read_count;
@@ -40,7 +53,9 @@ void cursor_start_chunk(Cursor *cursor, int chunk) {
     cursor->position = walk->chunks.before[chunk];
     for (int i = 0; i < walk->read_count; i++) {
         Feed *feed = &cursor->feeds[i];
-        feed->reader = reader_at(&walk->patterns[i], positions[i], positions[walk->read_count + i]);
+        feed->reader = walk->kind == WALK_ROWS ? start_rows(cursor, positions)
+                                               : reader_at(&walk->patterns[i], positions[i],
+                                                           positions[walk->read_count + i]);
         feed->count = feed->taken = 0;
         feed->floor = first_key(walk, chunk);
     }

@@ -67,10 +67,8 @@ static void check_pointer_share(void *argument, int32_t task) {
         check->falls = true;
 }
 
-void check_pointers(const Evaluation *evaluation, const lw_sparse *tensor, const char *name) {
+static void check_rise(const Evaluation *evaluation, const lw_sparse *tensor, const char *name) {
     int axis = compressed_axis(tensor);
-    if (axis == NO_AXIS)
-        return;
     const char *kind = axis == 0 ? "row" : "column";
     Indices pointers = axis_indices(tensor, axis);
     int64_t rows = tensor->tensor.extents[axis];
@@ -93,6 +91,23 @@ void check_pointers(const Evaluation *evaluation, const lw_sparse *tensor, const
                     "operand '%s': the last %s pointer, at position %" PRId64 ", is %" PRId64
                     ", but there are %" PRId64 " entries",
                     name, kind, rows, index_at(pointers, rows), tensor->count);
+}
+
+void check_pointers(Evaluation *evaluation) {
+    for (; evaluation->unchecked; evaluation->unchecked &= evaluation->unchecked - 1) {
+        int i = __builtin_ctzll(evaluation->unchecked);
+        check_rise(evaluation, &evaluation->operands[i], evaluation->expr->operands[i].name);
+    }
+}
+
+bool can_check_by_chunk(const Evaluation *evaluation, const lw_sparse *tensor) {
+    uint64_t set = evaluation->unchecked;
+    if (!set || set & (set - 1) || tensor != &evaluation->operands[__builtin_ctzll(set)])
+        return false;
+    int axis = compressed_axis(tensor);
+    Indices pointers = axis_indices(tensor, axis);
+    return index_at(pointers, 0) == 0 &&
+           index_at(pointers, tensor->tensor.extents[axis]) == tensor->count;
 }
 
 void check_indices(const Pattern *pattern) {

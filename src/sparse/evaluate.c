@@ -12,15 +12,15 @@ static int64_t bytes_of(const lw_sparse *operand) {
     return (int64_t)MIN(bytes, 0x1p50);
 }
 
-static void check_operands(Evaluation *evaluation) {
+static void survey_operands(Evaluation *evaluation) {
     const Expr *expr = evaluation->expr;
     int64_t bytes = 0;
     for (int i = 0; i < expr->operand_count; i++) {
         const lw_sparse *operand = &evaluation->operands[i];
         if (!is_input(&expr->operands[i]))
             continue;
-        if (operand->format != LW_DENSE)
-            check_pointers(evaluation, operand, expr->operands[i].name);
+        if (operand->format == LW_CSR || operand->format == LW_CSC)
+            evaluation->unchecked |= bit(i);
         bytes += bytes_of(operand);
     }
     evaluation->most_bytes = MAX(16 * bytes, 100000000);
@@ -99,7 +99,7 @@ static void make_output(Evaluation *evaluation, Goal goal, int output, Outcome *
 
 void evaluate_sparse(Evaluation *evaluation, const Goal *goal, Outcome *const *outcomes) {
     const Graph *graph = evaluation->formulas->graph;
-    check_operands(evaluation);
+    survey_operands(evaluation);
     check_scalars(evaluation);
     evaluation->finished = SCRATCH(evaluation, Finished, graph->value_count);
     for (int id = 0; id < graph->value_count; id++) {
@@ -108,4 +108,5 @@ void evaluate_sparse(Evaluation *evaluation, const Goal *goal, Outcome *const *o
     }
     for (int i = 0; i < graph->output_count; i++)
         make_output(evaluation, *goal, i, outcomes[i]);
+    check_pointers(evaluation);
 }

@@ -38,6 +38,7 @@ typedef struct Evaluation {
     const int64_t *extents; /* by dim */
     Finished *finished;     /* by value, for reductions */
     int64_t most_bytes;     /* of an array that the caller did not ask to be dense */
+    uint64_t unchecked;     /* the operands whose pointers are not yet known to rise */
     struct SortedCopy *sorted_copies;
 } Evaluation;
 
@@ -91,8 +92,11 @@ static inline int64_t index_array_length(const lw_sparse *sparse, int array) {
 
 #define SCRATCH(evaluation, Type, count) ARENA_NEW(&(evaluation)->scope->arena, Type, count)
 
+/* The least work that pays for a thread, and for moving its results between cores. */
+enum { TASK_NANOSECONDS = 4000 };
+
 static inline int tasks_worth(const Evaluation *evaluation, double nanoseconds) {
-    return (int)MAX(MIN(nanoseconds / 4000, evaluation->threads.count), 1);
+    return (int)MAX(MIN(nanoseconds / TASK_NANOSECONDS, evaluation->threads.count), 1);
 }
 
 /* Where one of `parts` even shares starts. */

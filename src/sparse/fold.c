@@ -5,7 +5,7 @@
 #include "sparse/states.h"
 #include "sparse/walk.h"
 
-enum { TILE = 256, LEAST_CHUNK = 4096, USUAL_CHUNK = 32768, MOST_PARTS = 32 };
+enum { TILE = 256, USUAL_CHUNK = 32768, MOST_PARTS = 32 };
 
 typedef struct Folding {
     Walk *walk;
@@ -114,8 +114,8 @@ static void finish_share(void *argument, int32_t task) {
 /* Chunks whose states stay in the cache. */
 static bool fold_by_major(Folding *folding) {
     Walk *walk = folding->walk;
-    int64_t entries = MIN(MAX(walk->entries / 8, LEAST_CHUNK), USUAL_CHUNK);
-    int64_t chunks = divide_up(walk->entries, entries);
+    int64_t chunks = MAX(divide_up(walk->entries, USUAL_CHUNK),
+                         (int64_t)MIN(walk_nanoseconds(walk) / TASK_NANOSECONDS, 8));
     walk_cut(walk, (int)MIN(chunks > 1 ? round_up(chunks, 2) : 1, 1 << 20));
     int64_t most_slots = 0;
     for (int chunk = 0; chunk < walk->chunks.count; chunk++)
@@ -131,7 +131,7 @@ static bool fold_in_parts(Folding *folding) {
     Evaluation *evaluation = walk->evaluation;
     int parts = 1;
     while (!folding->folder.has_index && !folding->folder.tree && parts < MOST_PARTS &&
-           walk->entries / parts >= 2 * LEAST_CHUNK &&
+           walk_nanoseconds(walk) / parts >= 2 * TASK_NANOSECONDS &&
            walk->entries / (3 * parts * parts * parts) >= folding->slots)
         parts *= 2;
     walk_cut(walk, parts);

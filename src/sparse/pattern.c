@@ -55,8 +55,9 @@ static int64_t lower_bound(Indices indices, int64_t count, int64_t wanted) {
 }
 
 Reader reader_at(const Pattern *pattern, int64_t position, int64_t end) {
-    Reader reader = {pattern, position, end, 0};
     int axis = compressed_axis(pattern->tensor);
+    Reader reader = {pattern, position, end, 0,
+                     axis == NO_AXIS ? 0 : pattern->tensor->tensor.extents[axis]};
     if (!pattern->keys && axis != NO_AXIS && position > 0)
         reader.row = lower_bound(indices_from(axis_indices(pattern->tensor, axis), 1),
                                  pattern->tensor->tensor.extents[axis], position + 1);
@@ -81,10 +82,9 @@ int reader_rows(Reader *reader, const Routines *routines, int most, int32_t *sta
     const lw_sparse *tensor = reader->pattern->tensor;
     int axis = compressed_axis(tensor);
     int64_t row = reader_index(reader, axis);
-    int rows =
-        routines->read_starts(starts, indices_from(axis_indices(tensor, axis), row),
-                              (int)MIN(tensor->tensor.extents[axis] - row, BLOCK), reader->position,
-                              (int)MIN(reader->end - reader->position, most));
+    int rows = routines->read_starts(starts, indices_from(axis_indices(tensor, axis), row),
+                                     (int)MIN(reader->end_row - row, BLOCK), reader->position,
+                                     (int)MIN(reader->end - reader->position, most));
     fetch_next(reader->pattern, axis_indices(tensor, axis), row, rows);
     return rows;
 }

@@ -70,8 +70,11 @@ static inline Pattern pattern_of(const lw_sparse *tensor, const char *name, cons
 
 /* ---- check.c ---- */
 
-/* Everything below relies on this having passed. */
-void check_pointers(const Evaluation *evaluation, const lw_sparse *tensor, const char *name);
+/* Checks those that are still unchecked. All that reads a pattern relies on this, but for a walk by
+ * rows for which the next function holds: that checks a chunk's pointers just before it needs them.
+ */
+void check_pointers(Evaluation *evaluation);
+bool can_check_by_chunk(const Evaluation *evaluation, const lw_sparse *tensor);
 /* Raises for the first index that is out of range. Readers check as they go, and call this only to
  * say what they found. */
 void check_indices(const Pattern *pattern);
@@ -82,7 +85,8 @@ void check_indices(const Pattern *pattern);
 typedef struct Reader {
     const Pattern *pattern;
     int64_t position, end;
-    int64_t row; /* along the compressed axis, at or before that of `position` */
+    int64_t row;     /* along the compressed axis, at or before that of `position` */
+    int64_t end_row; /* no pointer past this one is read */
 } Reader;
 
 Reader reader_at(const Pattern *pattern, int64_t position, int64_t end);

@@ -75,7 +75,11 @@ void walk_entries(Walk *walk, const Binding *binding, const int *first, int coun
     walk->pattern_count = binding->pattern_count;
     walk->patterns = arena_copy(&evaluation->scope->arena, binding->patterns,
                                 (size_t)walk->pattern_count * sizeof(Pattern));
-    if (walk->space.key_bits + bits_for(walk->pattern_count) > MOST_KEY_BITS)
+    bool is_wide = walk->space.key_bits + bits_for(walk->pattern_count) > MOST_KEY_BITS;
+    if (is_wide || walk->pattern_count > 1 || !goes_by_rows(walk->patterns, &walk->space) ||
+        !can_check_by_chunk(evaluation, walk->patterns->tensor))
+        check_pointers(evaluation);
+    if (is_wide)
         number_places(evaluation, &walk->space, walk->patterns, walk->pattern_count);
     for (int i = 0; i < walk->pattern_count && !walk->space.tables; i++) {
         if (!starts_in_order(walk, &walk->patterns[i]))
@@ -114,13 +118,12 @@ void walk_set_kernel(Walk *walk, lw_type type, Test test, const void *reference)
                test == TEST_ABOVE ? sizeof(double) : (size_t)walk->size);
 }
 
-static int tasks_for_walk(const Walk *walk) {
+double walk_nanoseconds(const Walk *walk) {
     static const double nanoseconds[] = {
         [WALK_ALL] = 0.1, [WALK_ROWS] = 0.25, [WALK_KEYS] = 0.4, [WALK_MERGE] = 1};
     double gathering = walk->binding->dense_axes && walk->kind != WALK_ALL ? 0.3 : 0;
     double computing = 0.005 * walk->binding->formula->cost;
-    return tasks_worth(walk->evaluation,
-                       (double)walk->entries * (nanoseconds[walk->kind] + gathering + computing));
+    return (double)walk->entries * (nanoseconds[walk->kind] + gathering + computing);
 }
 
 /* The patterns may be in any order yet, so cuts are forced to rise; blocks then check that every
@@ -143,14 +146,14 @@ static void place_cut(Walk *walk, int cut) {
     for (int i = 0; i < walk->read_count; i++) {
         const Pattern *pattern = &walk->patterns[i];
         int64_t found = cut < chunks->count ? pattern_seek(pattern, space, major) : pattern->count;
-        positions[i] = MAX(found, positions[i - walk->read_count]);
+        positions[i] = MAX(MIN(found, pattern->count), positions[i - walk->read_count]);
         chunks->before[cut] += positions[i];
     }
 }
 
 void walk_cut(Walk *walk, int chunks) {
     Evaluation *evaluation = walk->evaluation;
-    int tasks = tasks_for_walk(walk);
+    int tasks = tasks_worth(evaluation, walk_nanoseconds(walk));
     int64_t most = MIN(walk->space.extents[space_major(&walk->space)], walk->entries);
     chunks = walk->space.tables ? 1 : (int)MAX(MIN(chunks ? chunks : tasks, most), 1);
     walk->tasks = MIN(tasks, chunks);
@@ -221,8 +224,11 @@ bool walk_run(Walk *walk, void (*visit)(Cursor *, void *), void *argument) {
     run_shares(evaluation, walk->tasks, run_share, walk);
     pool_drop(evaluation->pool, walk->scratch);
     int fault = walk->fault;
+    if (fault == NO_PATTERN && walk->kind == WALK_ROWS)
+        evaluation->unchecked = 0;
     if (fault == NO_PATTERN)
         return true;
+    check_pointers(evaluation);
 
     if (fault < walk->read_count)
         pattern_make_canonical(evaluation, &walk->patterns[fault], &walk->space);

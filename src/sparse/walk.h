@@ -128,6 +128,8 @@ void walk_entries(Walk *walk, const Binding *binding, const int *first, int coun
 /* In the order in which the largest pattern is stored. */
 void walk_as_stored(Walk *walk, const Binding *binding);
 void walk_set_kernel(Walk *walk, lw_type type, Test test, const void *reference);
+/* A rough time on one thread. */
+double walk_nanoseconds(const Walk *walk);
 /* Into at most this many, or for 0 into one for each task that pays. */
 void walk_cut(Walk *walk, int chunks);
 /* Calls `visit` for each chunk. If false, the walk has changed: cut and run it again. */

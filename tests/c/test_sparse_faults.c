@@ -117,6 +117,29 @@ static void check_bad_index(lw_context *context, Random *random) {
     drawn_destroy(&b);
 }
 
+static void check_bad_pointer(lw_context *context, Random *random) {
+    static const char *const alone[] = {"a * 2", "sum(a, axis=0)",     "sum(a, axis=1)",
+                                        "a.T",   "a - max(a, axis=0)", "a + a.T"};
+    Drawn a;
+    draw(&a, LW_CSR, 60000, LIST(int64_t, 500, 500), random_bits(random), true);
+    for (int round = 0; round < 60; round++) {
+        int64_t row = random_between(random, 1, 499);
+        int64_t right = sparse_index(&a.sparse, 0, row);
+        int64_t wrong[] = {-1, INT32_MIN, sparse_index(&a.sparse, 0, row - 1) - 1,
+                           sparse_index(&a.sparse, 0, row + 1) + 1, INT32_MAX};
+        char words[64];
+        lw_sparse *result = NULL;
+        set_index(&a.sparse, 0, row, wrong[round % COUNT_OF(wrong)]);
+        snprintf(words, sizeof words, "backwards at position %d,",
+                 (int)row + (wrong[round % COUNT_OF(wrong)] > right));
+        assert_refused(
+            evaluate_text(context, alone[round % COUNT_OF(alone)], &a.sparse, 1, NULL, &result),
+            LW_ERROR_INDEX, words);
+        set_index(&a.sparse, 0, row, right);
+    }
+    drawn_destroy(&a);
+}
+
 static void a_bad_index_anywhere_is_named(void **state) {
     static const char *const isas[] = {"portable", "avx2", "avx512"};
     Random random = {1};
@@ -125,6 +148,8 @@ static void a_bad_index_anywhere_is_named(void **state) {
         lw_context *context = open_with(isas[i], 3, (lw_allocator){0});
         for (int round = 0; context && round < 60; round++)
             check_bad_index(context, &random);
+        if (context)
+            check_bad_pointer(context, &random);
         lw_context_destroy(context);
     }
 }

@@ -10,7 +10,7 @@ import inspect
 import itertools
 import types
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -164,7 +164,7 @@ class _Watcher:
         if name in function.__globals__:
             return self._item(function.__globals__, name)
         self._guard(ABSENT, function.__globals__, name)
-        return self._item(function.__builtins__, name)  # type: ignore[attr-defined]
+        return self._item(cast(Any, function).__builtins__, name)
 
     def _item(self, mapping: dict[Any, Any], key: Any) -> Any:
         if key not in mapping:

@@ -9,7 +9,7 @@ enum {
     REUSED_BYTES = 192 << 10,
     /* A single reduction reuses only its states; its tiles are small enough to share out evenly. */
     STREAMED_BYTES = 512 << 10,
-    STATE_BYTES = 24 << 10,
+    STATE_BYTES = 64 << 10,
     /* Where every operand lacks some outer mode, as in pairwise distances, what a tile loads or
      * packs serves all its rows, which is worth more than keeping the states in the first cache. */
     PAIRWISE_ROWS = 16,

@@ -15,6 +15,7 @@ typedef struct Writer {
     bool needs_first_pattern; /* only its entries are kept */
     int bounding;             /* a pattern that has room for all that is kept, or NO_PATTERN */
     atomic_bool overflowed;   /* although that was only a guess */
+    bool stages; /* values are made in the nearest cache and copied, which is faster for many */
     bool streams;
     int width;
     Array arrays[1 + LW_MAX_RANK]; /* the values, and then the indices along `axes` */
@@ -135,7 +136,7 @@ static void write_block(Cursor *cursor, Writer *writer, Progress *progress) {
     const Routines *routines = walk->evaluation->routines;
     int count = cursor->count;
     char *out = writer->arrays[0].data + progress->written * walk->size;
-    char *room = writer->streams ? cursor->values : out;
+    char *room = writer->stages ? cursor->values : out;
     bool has_room = progress->written + count <= writer->starts[cursor->chunk + 1];
     const char *values = cursor_values(cursor, has_room ? room : cursor->values);
     int kept = select_entries(cursor, writer);
@@ -265,6 +266,7 @@ static bool try_writing(Writer *writer, const Goal *goal, int64_t *count) {
     int64_t room = plan_sections(writer);
     int64_t majors = walk->space.extents[space_major(&walk->space)];
     writer->width = choose_width(walk, goal, room);
+    writer->stages = room >= FAR_ENTRIES;
     writer->streams = room >= MEMORY_BYTES / (walk->size + writer->axis_count * writer->width);
     for (int i = 0; i <= writer->axis_count; i++) {
         writer->arrays[i].size = i == 0 ? walk->size : writer->width;

@@ -158,9 +158,13 @@ static void count_places(Folding *folding, const Value *value) {
         bool is_reduced = axis >= value->rank;
         folding->index_strides[axis] = is_reduced ? (int64_t)folder->place_bits : 0;
         folder->places *= is_reduced ? (double)space->extents[axis] : 1;
-        folder->place_bits *= is_reduced ? (uint64_t)space->extents[axis] : 1;
+        folder->is_vast |= __builtin_mul_overflow(folder->place_bits,
+                                                  is_reduced ? (uint64_t)space->extents[axis] : 1,
+                                                  &folder->place_bits);
     }
-    if (folder->has_index && folder->places >= 0x1p63)
+    folder->is_vast = (folder->is_vast || folder->place_bits > INT64_MAX) &&
+                      space_size(space, ~folding->kept) > 0;
+    if (folder->has_index && folder->is_vast)
         raise_error(LW_ERROR_LIMIT, "%s over 2^63 elements or more has no index that fits int64",
                     op_info(value->op)->name);
 }

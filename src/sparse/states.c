@@ -239,7 +239,7 @@ static Number power(const Folder *folder, Number base, uint64_t exponent) {
 static void take_absent(const Folder *folder, Word *state, Number x) {
     int64_t stored = state[folder->words - 1].integer;
     uint64_t absent = folder->place_bits - (uint64_t)stored;
-    bool is_vast = folder->places >= 0x1p63;
+    bool is_vast = folder->is_vast;
     if (absent == 0 && !is_vast)
         return;
     if (folder->op == LW_OP_SUM && is_integral(folder)) {

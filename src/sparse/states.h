@@ -23,6 +23,7 @@ typedef struct Folder {
     lw_type result_type; /* the same, but float64 for float32 and int64 for an index */
     int parts, words;
     Word identity[5];
+    bool is_vast;        /* there are 2^63 places or more */
     double places;       /* that each state stands for, stored or not */
     uint64_t place_bits; /* the same, modulo 2^64 */
     /* If the absent places differ by their index: a state for each of them from `places` on, and

@@ -230,6 +230,44 @@ static void shapes_may_pass_two_to_the_64(void **state) {
                    "to_dense");
 }
 
+static void a_compressed_matrix_may_have_vast_rows(void **state) {
+    const int64_t far = INT64_MAX;
+    float values[] = {1, 0, 3};
+    lw_sparse x = SPARSE(LW_CSR, values, LW_FLOAT32,
+                         ARRAYS(LIST(int64_t, 0, 0, 2, 3), LIST(int64_t, far - 1, 4, 0)), 3, far);
+    x.index_type = LW_INT64;
+    lw_sparse *result = NULL;
+    assert_ok(lw_sparse_binary(*state, LW_OP_ADD, &x, &x, &as_csr, &result));
+    assert_entries(result, float, 2, 6);
+    assert_values(int64_t, result->indices[0], 0, 0, 1, 2);
+    assert_values(int64_t, result->indices[1], far - 1, 0);
+    lw_sparse_destroy(result);
+    result = RUN(state, "argmin(a, axis=1) + argmax(a, axis=1)", x);
+    assert_entries(result, int64_t, 0, far - 1, 1);
+    lw_sparse_destroy(result);
+}
+
+static void many_operands_merge_at_once(void **state) {
+    enum { COUNT = 8 };
+    static Drawn operands[COUNT];
+    Random random = {5};
+    for (int i = 0; i < COUNT; i++)
+        drawn_create(&operands[i], &random,
+                     (Drawing){.format = (lw_format)(i % 3),
+                               .type = LW_FLOAT32,
+                               .index_type = LW_INT32,
+                               .rank = 2,
+                               .extents = LIST(int64_t, 150, 150),
+                               .count = 9000 >> i,
+                               .pattern_seed = (uint64_t)i + 1});
+    assert_int_equal(assert_matches_dense(*state,
+                                          "a + b - c + d * e + 2 * f - g + 3 * h + a.T - h.T",
+                                          operands, COUNT, &as_csr, 0),
+                     LW_CSR);
+    for (int i = 0; i < COUNT; i++)
+        drawn_destroy(&operands[i]);
+}
+
 enum { SIDE = 100000 };
 
 /* Anything that cost rows times columns would be refused, or take many seconds. */
@@ -301,6 +339,8 @@ int main(void) {
         WITH_CONTEXT(an_expression_may_have_several_outputs_and_read_them),
         WITH_CONTEXT(labels_take_diagonals_and_outer_products),
         WITH_CONTEXT(shapes_may_pass_two_to_the_64),
+        WITH_CONTEXT(a_compressed_matrix_may_have_vast_rows),
+        WITH_CONTEXT(many_operands_merge_at_once),
         WITH_CONTEXT(vectors_along_both_axes_cost_no_product),
         WITH_CONTEXT(long_sums_keep_their_accuracy),
     };

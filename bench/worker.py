@@ -27,8 +27,6 @@ ROUND_SECONDS = 0.003
 # A call that takes this long is made once in a round; any other at least twice.
 SLOW_SECONDS = 0.03
 FAULTY_BATCHES = 6
-# PyTorch's sparse addition takes new pages at every call, so repeating it is no use.
-FAULTY_SECONDS = 0.3
 PR_SET_PDEATHSIG = 1
 
 
@@ -62,12 +60,10 @@ def status_bytes(field: str) -> int:
 
 def time_without_faults(job: Job, calls: int) -> float:
     """Repeats a batch during which the heap was still growing."""
-    spent = 0.0
     for _ in range(FAULTY_BATCHES):
         before = page_faults()
         seconds = job.time(calls)
-        spent += seconds
-        if page_faults() == before or spent > FAULTY_SECONDS:
+        if page_faults() == before:
             break
     return seconds
 

@@ -178,8 +178,7 @@ static PyObject *mention_copies(call_state *call, const lw_plan *plan, PyObject 
     /* Addresses that no memory has stand in for the outputs that a real call would allocate. */
     for (uint64_t rest = call->fresh; rest; rest &= rest - 1) {
         int i = __builtin_ctzll(rest);
-        call->data[i] =
-            (void *)(uintptr_t)((uint64_t)(i + 1) << 57); // NOLINT(performance-no-int-to-ptr)
+        call->data[i] = (void *)(uintptr_t)((uint64_t)(i + 1) << 57);
     }
     uint64_t copied = lw_plan_copied_operands(plan, call->data);
     for (; description && copied; copied &= copied - 1) {

@@ -64,7 +64,6 @@ static bool array_matches(const pattern *wanted, PyArrayObject *array) {
 }
 
 /* The depth is that of the patterns, which Python's own recursion limit has bounded. */
-// NOLINTNEXTLINE(misc-no-recursion)
 static bool match(matcher *state, PyObject *const *values, Py_ssize_t count) {
     for (Py_ssize_t i = 0; i < count; i++) {
         const pattern *wanted = state->next++;

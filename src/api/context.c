@@ -14,7 +14,7 @@ typedef struct Creation {
 
 static lw_status choose_isa(const char *name, Isa *isa) {
     const char *source = name ? "the instruction set" : "LANEWISE_ISA";
-    name = name ? name : getenv("LANEWISE_ISA"); /* NOLINT(concurrency-mt-unsafe) */
+    name = name ? name : getenv("LANEWISE_ISA");
     if (!name || !*name) {
         *isa = jit_is_permitted() ? isa_best() : ISA_PORTABLE;
         return LW_OK;

@@ -110,7 +110,6 @@ static lw_status check_scalars(const Execution *execution) {
     lw_status status = LW_OK;
     for (int i = 0; status == LW_OK && i < program->graph->check_count; i++) {
         int buffer = program->check_buffers[i];
-        ASSUME(execution->data);
         const void *scalar = buffer < program->operand_count
                                  ? execution->data[buffer]
                                  : execution->workspace + schedule->places[buffer];

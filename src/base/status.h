@@ -9,9 +9,6 @@
 #define PRINTF_LIKE(format_at, arguments_at)                                                       \
     __attribute__((format(printf, format_at, arguments_at)))
 
-/* An invariant, for readers and for the static analyser. UBSan checks it. */
-#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
-
 /* Records the message for lw_last_error and returns the status. */
 PRINTF_LIKE(2, 3) __attribute__((cold)) lw_status fail(lw_status status, const char *format, ...);
 PRINTF_LIKE(1, 0) void set_message(const char *format, va_list arguments);

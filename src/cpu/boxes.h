@@ -27,7 +27,7 @@ void prepare_boxes(Loop *loop, Isa isa, Arena *keep);
 
 /* Addresses are integers here, because an index has one but no memory. */
 static inline char *address_of(uintptr_t address) {
-    return (char *)address; /* NOLINT(performance-no-int-to-ptr) */
+    return (char *)address;
 }
 
 typedef struct PortCursor {

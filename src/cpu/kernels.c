@@ -161,7 +161,6 @@ IrKernel *loop_kernel_ir(const Program *program, const Loop *loop, KernelRole ro
         return ir_finish(builder);
     }
     int row_count = role == KERNEL_GROUPED ? loop->row_group : 1;
-    ASSUME(row_count >= 1);
     Row rows[MOST_GROUPED_ROWS];
     IrPrefetch *prefetches = ARENA_NEW(arena, IrPrefetch, row_count * loop->port_count);
     for (int row = 0; row < row_count; row++) {

@@ -27,7 +27,6 @@ typedef struct Cursor {
 } Cursor;
 
 static char *lanes_of(const Cursor *cursor, IrValue node) {
-    ASSUME(node);
     return (char *)cursor->arguments->scratch + cursor->program->steps[node->index].offset;
 }
 

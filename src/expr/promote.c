@@ -143,7 +143,6 @@ static _Noreturn void raise_lacking(const Typer *typer, lw_op op, const View *ar
                                     const lw_type *types) {
     Text text = {.arena = typer->scratch};
     int arity = op_info(op)->arity;
-    ASSUME(arity <= 3);
     for (int i = 0; i < arity; i++) {
         text_print(&text, "%s%s", i ? " and " : "", lw_type_name(types[i]));
         if (arguments[i].name)

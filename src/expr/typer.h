@@ -36,7 +36,6 @@ typedef struct Typer {
 } Typer;
 
 static inline lw_type view_type(View view) {
-    ASSUME(view.value);
     return view.value->type;
 }
 

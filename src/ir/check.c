@@ -2,7 +2,6 @@
 #include "ir/ir.h"
 
 static bool conversion_is_valid(IrValue node) {
-    ASSUME(node->arguments[0]);
     IrType from = node->arguments[0]->type;
     IrType to = node->type;
     switch (node->primitive) {
@@ -38,7 +37,6 @@ static bool types_are_valid(IrValue node) {
         return false;
     if (info->flags & IR_CONVERTS)
         return conversion_is_valid(node);
-    ASSUME(!(info->flags & IR_COMPARES) || (arguments[0] && arguments[1]));
     if (info->flags & IR_COMPARES)
         return arguments[0]->type == arguments[1]->type && !ir_is_mask(arguments[0]->type) &&
                node->type == ir_mask_type(arguments[0]->type) &&

@@ -98,7 +98,6 @@ static void convert_float(IrType from, IrType to, Operands lanes) {
 void ir_evaluate(IrValue node, void *result, const void *const arguments[3], int count) {
     static void (*const on_bits[])(IrValue, Operands) = {integers8, integers16, integers32,
                                                          integers64};
-    ASSUME(node->arguments[0]);
     IrType from = node->arguments[0]->type;
     Operands lanes = {result, arguments[0], arguments[node->arguments[1] ? 1 : 0],
                       arguments[node->arguments[2] ? 2 : 0], count};

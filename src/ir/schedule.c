@@ -29,7 +29,6 @@ static Region *common_region(Region *a, Region *b) {
     if (!a || !b)
         return a ? a : b;
     while (a != b) {
-        ASSUME(a && b); /* they are in one section */
         if (a->depth >= b->depth)
             a = a->parent;
         else

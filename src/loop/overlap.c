@@ -208,7 +208,6 @@ void copy_operand_elements(const Layout *layout, int operand, char *to, const ch
             axis = -1;
         }
     }
-    ASSUME(buffer->rank >= 0 && buffer->rank <= LW_MAX_RANK);
     int64_t index[LW_MAX_RANK] = {0};
     for (int axis = 0; axis >= 0;) {
         memcpy(to + offset, from + offset, (size_t)run);

@@ -155,3 +155,17 @@ uint64_t ir_evaluate_scalar(IrValue node, const uint64_t arguments[3]) {
     ir_evaluate(node, &lanes[3], (const void *[]){&lanes[0], &lanes[1], &lanes[2]}, 1);
     return ir_read_bits(node->type, &lanes[3]);
 }
+
+double ir_float_value(IrValue x) {
+    if (x->primitive != IR_CONSTANT || !ir_is_float(x->type))
+        return NAN;
+    if (x->type == IR_F32) {
+        uint32_t bits = (uint32_t)x->immediate;
+        float value;
+        memcpy(&value, &bits, sizeof value);
+        return value;
+    }
+    double value;
+    memcpy(&value, &x->immediate, sizeof value);
+    return value;
+}

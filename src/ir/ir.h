@@ -179,5 +179,7 @@ uint64_t ir_evaluate_scalar(IrValue node, const uint64_t arguments[3]);
 /* Between such a value and one element in memory. */
 uint64_t ir_read_bits(IrType type, const void *element);
 void ir_write_bits(IrType type, uint64_t bits, void *element);
+/* NaN unless x is a constant float. */
+double ir_float_value(IrValue x);
 
 #endif

@@ -1,22 +1,17 @@
 /* A kernel as text for people, and as bytes for the code cache. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "ir/ir.h"
 
+/* A NaN is most often a mask of bits, so it is printed as one. */
 static void print_constant(IrValue node, Text *text) {
-    if (node->type == IR_F32) {
-        uint32_t bits = (uint32_t)node->immediate;
-        float value;
-        memcpy(&value, &bits, sizeof value);
-        text_print(text, " %.9g", (double)value);
-    } else if (node->type == IR_F64) {
-        double value;
-        memcpy(&value, &node->immediate, sizeof value);
-        text_print(text, " %.17g", value);
-    } else {
+    double value = ir_float_value(node);
+    if (isnan(value))
         text_print(text, node->immediate < 256 ? " %" PRIu64 : " 0x%" PRIx64, node->immediate);
-    }
+    else
+        text_print(text, " %.*g", node->type == IR_F32 ? 9 : 17, value);
 }
 
 static void print_node(const IrKernel *kernel, IrValue node, Text *text) {

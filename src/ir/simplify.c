@@ -1,7 +1,6 @@
 #include "ir/simplify.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "ir/build.h"
 
@@ -9,24 +8,9 @@ static bool has_bits(IrValue x, uint64_t bits) {
     return ir_is_constant(x) && x->immediate == (bits & ir_ones(x->type));
 }
 
-/* NaN unless x is a constant float. */
-static double float_value(IrValue x) {
-    if (!ir_is_constant(x) || !ir_is_float(x->type))
-        return NAN;
-    if (x->type == IR_F32) {
-        uint32_t bits = (uint32_t)x->immediate;
-        float value;
-        memcpy(&value, &bits, sizeof value);
-        return value;
-    }
-    double value;
-    memcpy(&value, &x->immediate, sizeof value);
-    return value;
-}
-
 static IrValue simplify_product(IrValue a, IrValue b) {
     if (ir_is_float(a->type))
-        return float_value(b) == 1 ? a : NULL;
+        return ir_float_value(b) == 1 ? a : NULL;
     if (!ir_is_constant(b) || (b->immediate & (b->immediate - 1)) != 0)
         return NULL;
     return b->immediate ? ir_shift_left(a, ir_like(a, __builtin_ctzll(b->immediate))) : b;
@@ -35,7 +19,7 @@ static IrValue simplify_product(IrValue a, IrValue b) {
 /* The reciprocal of a power of two is exact while both are far from the ends of the range. */
 static IrValue simplify_quotient(IrValue a, IrValue b) {
     int exponent = 0;
-    double divisor = float_value(b);
+    double divisor = ir_float_value(b);
     bool exact = fabs(frexp(divisor, &exponent)) == 0.5 && exponent > -100 && exponent < 100;
     return exact ? ir_mul(a, ir_like(a, 1 / divisor)) : NULL;
 }

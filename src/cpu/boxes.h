@@ -30,6 +30,10 @@ static inline char *address_of(uintptr_t address) {
     return (char *)address;
 }
 
+static inline char *moved_by(const char *base, int64_t bytes) {
+    return address_of((uintptr_t)base + (uintptr_t)bytes);
+}
+
 typedef struct PortCursor {
     uintptr_t tile;   /* where the access starts in this tile */
     uintptr_t box;    /* and in this box */

@@ -78,10 +78,6 @@ static void make_progress(Sweep *sweep, int64_t amount) {
     }
 }
 
-static char *moved_by(const char *base, int64_t bytes) {
-    return address_of((uintptr_t)base + (uintptr_t)bytes);
-}
-
 /* Calls the kernel on some of a plane's rows. */
 static void run_rows(const Worker *worker, int64_t lanes, int64_t first, int64_t rows) {
     const Loop *loop = worker->loop;

@@ -29,8 +29,7 @@ int choose_row_group(const Loop *loop) {
 }
 
 static PortArgument rows_on(PortArgument port, int64_t rows, int64_t step) {
-    return (PortArgument){address_of((uintptr_t)port.base + (uintptr_t)(rows * port.row_stride)),
-                          step * port.row_stride};
+    return (PortArgument){moved_by(port.base, rows * port.row_stride), step * port.row_stride};
 }
 
 static void run_joined(const KernelArguments *arguments, const CpuKernel *self) {

@@ -1,8 +1,6 @@
 /* Elements in memory, and as a kernel holds them. */
 #include "ops/lanes.h"
 
-#include <string.h>
-
 #include "ops/bits.h"
 
 enum { BFLOAT_SHIFT = 16, BFLOAT_NAN = 0x7fc0 };
@@ -60,24 +58,13 @@ Lanes lanes_load(IrBuilder *builder, int port, lw_type type) {
     return from_memory(first, second, type);
 }
 
-static uint64_t read_bits(const char *bytes, int size) {
-    union {
-        uint8_t u8;
-        uint16_t u16;
-        uint32_t u32;
-        uint64_t u64;
-    } part = {.u64 = 0};
-    memcpy(&part, bytes, (size_t)size);
-    return size == 1 ? part.u8 : size == 2 ? part.u16 : size == 4 ? part.u32 : part.u64;
-}
-
 Lanes lanes_constant(IrBuilder *builder, lw_type type, const void *element) {
     IrPort port = lanes_port(type, IR_PER_CALL);
     size_t size = (size_t)ir_size(port.type);
     IrValue parts[2] = {NULL, NULL};
     for (int i = 0; i < port.parts; i++)
-        parts[i] =
-            ir_constant(builder, port.type, read_bits((const char *)element + i * size, (int)size));
+        parts[i] = ir_constant(builder, port.type,
+                               ir_read_bits(port.type, (const char *)element + i * size));
     return from_memory(parts[0], parts[1], type);
 }
 

@@ -24,6 +24,11 @@ static inline int64_t share_start(int64_t pieces, int64_t part, int64_t parts) {
     return pieces / parts * part + MIN(pieces % parts, part);
 }
 
+/* The bits that it takes to number this many things. */
+static inline int log2_up(int64_t count) {
+    return count <= 1 ? 0 : 64 - __builtin_clzll((uint64_t)count - 1);
+}
+
 static inline int64_t magnitude(int64_t value) {
     return value < 0 ? -value : value;
 }

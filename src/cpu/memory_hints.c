@@ -36,7 +36,7 @@ bool outputs_could_stream(const Schedule *schedule, const Loop *loop) {
 }
 
 static int32_t next_power_of_two(int64_t value) {
-    return value <= 1 ? 1 : 2 << (63 - __builtin_clzll((uint64_t)value - 1));
+    return 1 << log2_up(value);
 }
 
 /* A core drops the prefetches beyond about a hundred lines, so many streams each get less. */

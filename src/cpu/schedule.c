@@ -269,7 +269,7 @@ static size_t equip_loop(Scheduler *scheduler, Loop *loop) {
     }
     if (loop->form != FORM_MAP) {
         int64_t leaves = loop->states.is_exact ? 1 : piece_count(loop);
-        int levels = leaves > 1 ? 64 - __builtin_clzll((uint64_t)leaves - 1) : 0;
+        int levels = log2_up(leaves);
         loop->states.stack_offset = take_room(&size, levels * (int64_t)loop->states.bytes);
         if (leaves > 1 || loop->tasks > 1 || loop->states.sharing > 1) {
             loop->merge_kernel = get_kernel(scheduler, loop, KERNEL_MERGE);

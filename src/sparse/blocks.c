@@ -255,7 +255,7 @@ Indices cursor_coordinates(Cursor *cursor, int axis) {
             out[i] = space->tables[axis][cursor->keys[i] >> walk->tag_bits];
     } else {
         routines_of(cursor)->decode(out, 8, cursor->keys, space->shifts[axis] + walk->tag_bits,
-                                    bits_for(space->extents[axis]), cursor->count);
+                                    log2_up(space->extents[axis]), cursor->count);
     }
     return (Indices){out, 8};
 }

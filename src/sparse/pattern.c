@@ -29,7 +29,7 @@ void space_set_order(Space *space, const int *first, int count) {
     space->key_bits = 0;
     for (int i = space->rank - 1; i >= 0; i--) {
         space->shifts[space->order[i]] = (int16_t)space->key_bits;
-        space->key_bits += bits_for(space->extents[space->order[i]]);
+        space->key_bits += log2_up(space->extents[space->order[i]]);
     }
 }
 

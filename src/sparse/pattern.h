@@ -32,10 +32,6 @@ typedef struct Pattern {
     const uint64_t *keys; /* if not NULL, they stand in for the tensor's indices */
 } Pattern;
 
-static inline int bits_for(int64_t extent) {
-    return extent <= 1 ? 0 : 64 - __builtin_clzll((uint64_t)extent - 1);
-}
-
 static inline int space_major(const Space *space) {
     return space->order[0];
 }

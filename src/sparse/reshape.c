@@ -97,7 +97,7 @@ const char *pattern_densify(Evaluation *evaluation, const Pattern *pattern, int6
     for (int64_t i = 0; i < sorted.count; i++) {
         char *element = dense;
         for (int axis = 0; axis < own.rank; axis++) {
-            uint64_t field = bit(bits_for(own.extents[axis])) - 1;
+            uint64_t field = bit(log2_up(own.extents[axis])) - 1;
             element += (int64_t)(sorted.keys[i] >> own.shifts[axis] & field) * own_strides[axis];
         }
         copy_element(size, element, 0, sorted.values, i);
@@ -136,7 +136,7 @@ static void renumber(Numbering *numbering) {
         numbering->distinct += i == 0 || all.keys[i] != all.keys[i - 1];
         numbering->keys[((const int64_t *)all.values)[i]] = (uint64_t)numbering->distinct - 1;
     }
-    numbering->key_bits = bits_for(numbering->distinct);
+    numbering->key_bits = log2_up(numbering->distinct);
     pool_drop(pool, all.values);
     pool_drop(pool, all.keys);
     pool_drop(pool, positions);
@@ -172,7 +172,7 @@ void number_places(Evaluation *evaluation, Space *space, Pattern *patterns, int 
     memset(numbering.keys, 0, (size_t)numbering.count * sizeof(uint64_t));
     for (int i = 0; i < space->rank; i++) {
         int axis = space->order[i];
-        for (int left = bits_for(space->extents[axis]); left > 0;) {
+        for (int left = log2_up(space->extents[axis]); left > 0;) {
             if (numbering.key_bits == MOST_KEY_BITS)
                 renumber(&numbering);
             int bits = MIN(left, MOST_KEY_BITS - numbering.key_bits);

@@ -115,8 +115,8 @@ static int make_piles(const Workbench *bench, Entries to, Entries from, Span spa
                       uint64_t range, int *waiting) {
     int size = bench->sort->size;
     int64_t count = span.end - span.first;
-    int digit_bits = MIN(bits_for(count / 2), MOST_DIGIT_BITS);
-    int shift = MAX(bits_for((int64_t)range + 1) - digit_bits, 0);
+    int digit_bits = MIN(log2_up(count / 2), MOST_DIGIT_BITS);
+    int shift = MAX(log2_up((int64_t)range + 1) - digit_bits, 0);
     int64_t piles = (int64_t)(range >> shift) + 1;
     int64_t *starts = bench->pile_starts;
     int64_t tallest = 1;
@@ -285,7 +285,7 @@ static void share_buckets(Sort *sort, Pool *pool) {
 void pattern_sort(Evaluation *evaluation, Pattern *pattern, const Space *space,
                   bool sums_duplicates) {
     Pool *pool = evaluation->pool;
-    int digit_bits = bits_for(pattern->count / BUCKET_ENTRIES + 1) + 1;
+    int digit_bits = log2_up(pattern->count / BUCKET_ENTRIES + 1) + 1;
     digit_bits = MIN(MIN(digit_bits, MOST_DIGIT_BITS), space->key_bits);
     Sort sort = {.routines = evaluation->routines,
                  .pattern = pattern,

@@ -48,7 +48,7 @@ static void choose_kind(Walk *walk, bool may_be_equal) {
     for (int i = 1; i < walk->pattern_count; i++)
         may_be_equal = may_be_equal && seem_equal(&walk->patterns[0], &walk->patterns[i]);
     walk->read_count = may_be_equal ? 1 : walk->pattern_count;
-    walk->tag_bits = bits_for(walk->read_count);
+    walk->tag_bits = log2_up(walk->read_count);
     walk->kind = walk->read_count > 1                             ? WALK_MERGE
                  : goes_by_rows(&walk->patterns[0], &walk->space) ? WALK_ROWS
                                                                   : WALK_KEYS;
@@ -75,7 +75,7 @@ void walk_entries(Walk *walk, const Binding *binding, const int *first, int coun
     walk->pattern_count = binding->pattern_count;
     walk->patterns = arena_copy(&evaluation->scope->arena, binding->patterns,
                                 (size_t)walk->pattern_count * sizeof(Pattern));
-    bool is_wide = walk->space.key_bits + bits_for(walk->pattern_count) > MOST_KEY_BITS;
+    bool is_wide = walk->space.key_bits + log2_up(walk->pattern_count) > MOST_KEY_BITS;
     if (is_wide || walk->pattern_count > 1 || !goes_by_rows(walk->patterns, &walk->space) ||
         !can_check_by_chunk(evaluation, walk->patterns->tensor))
         check_pointers(evaluation);

@@ -62,7 +62,7 @@ static void write_indices(Cursor *cursor, const Writer *writer, int axis, char *
     Indices along = {room, width};
     if (cursor->keys && !space->tables) {
         routines->decode(room, width, cursor->keys, space->shifts[axis] + walk->tag_bits,
-                         bits_for(space->extents[axis]), kept);
+                         log2_up(space->extents[axis]), kept);
     } else {
         along = cursor_coordinates(cursor, axis);
         if (kept < cursor->count) {
